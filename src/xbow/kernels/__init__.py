@@ -1,0 +1,1 @@
+"""Arithmetic on arrays. Kernels trust their input and know nothing of files or options."""

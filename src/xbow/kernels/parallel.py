@@ -1,0 +1,103 @@
+"""Running blocks in parallel. numpy and polars release the GIL, so threads are enough."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice, starmap
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+CACHE_BYTES = 1 << 19  # scratch arrays of this size stay in a core's own cache
+
+# Pool threads do not inherit this, so parallel code that is called from parallel code runs serially.
+_pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread. The limit is process-wide, so the last caller to leave restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.n_callers, self.limit = threading.Lock(), 0, ExitStack()
+        self.libraries: ThreadpoolController | None = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.n_callers:
+                self.libraries = self.libraries or ThreadpoolController()
+                self.limit.enter_context(self.libraries.limit(limits=1, user_api="blas"))
+            self.n_callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.n_callers -= 1
+            if not self.n_callers:
+                self.limit.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+def n_cores() -> int:
+    """The cores that this process may use, which under a batch system are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def threads(n_threads: int | None = None) -> Iterator[None]:
+    """Let imap use this many threads, each with its own serial BLAS."""
+    n_threads = n_threads or n_cores()
+    pool = ThreadPoolExecutor(n_threads)
+    token = _pool.set((pool, n_threads) if n_threads > 1 else None)
+    with _serial_blas:
+        try:
+            yield
+        finally:
+            _pool.reset(token)
+            pool.shutdown(cancel_futures=True)
+
+
+def imap(work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+    """Like map, in parallel. It reads only a few jobs ahead, which bounds the memory of a stream."""
+    rest = zip(*arguments, strict=True)
+    first = list(islice(rest, 2))
+    active = _pool.get() if len(first) > 1 else None
+    jobs = chain(iter(first), rest)
+    del first
+    if active is None:
+        yield from starmap(work, jobs)
+        return
+    pool, n_threads = active
+    yield from in_order((pool.submit(work, *job) for job in jobs), 2 * n_threads)
+
+
+def in_order(futures: Iterable[Future[T]], n_ahead: int) -> Iterator[T]:
+    """Yield the results of futures, drawing the next ones only as the first are done."""
+    pending: deque[Future[T]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > n_ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def slices(n_rows: int, row_bytes: float, budget: int = CACHE_BYTES) -> list[slice]:
+    """Cut rows into slices of about `budget` bytes.
+
+    >>> slices(5, 4, budget=8)
+    [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
+    """
+    step = max(1, int(budget // max(row_bytes, 1)))
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def for_slices(work: Callable[[slice], object], n_rows: int, row_bytes: float, budget: int = 8 * CACHE_BYTES) -> None:
+    """Call work on each slice of the rows, in parallel."""
+    deque(imap(work, slices(n_rows, row_bytes, budget)), maxlen=0)

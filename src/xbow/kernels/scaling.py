@@ -1,0 +1,54 @@
+"""Column statistics that add up over blocks, and the scalings made from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from xbow.arrays import Floats
+from xbow.kernels.parallel import slices
+from xbow.model import Scaling
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of some rows: the means and the summed squared deviations to standardize, the extremes to normalize."""
+
+    n_rows: int
+    first: Floats
+    second: Floats
+
+
+def summarise(rows: Floats, kind: str) -> Summary:
+    if kind == "normalize":
+        return Summary(len(rows), rows.min(axis=0, initial=np.inf), rows.max(axis=0, initial=-np.inf))
+    means = rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)
+    squares = np.zeros_like(means)
+    for part in slices(len(rows), 8 * rows.shape[1]):
+        deviations = rows[part] - means
+        squares += np.einsum("ij,ij->j", deviations, deviations)
+    return Summary(len(rows), means, squares)
+
+
+def combine(summaries: Iterable[Summary], kind: str) -> Scaling:
+    """Return the scaling for all the summarised rows. The variance divides by n - 1; a zero divisor becomes 1."""
+    blocks = list(summaries)
+    counts = np.array([[block.n_rows] for block in blocks])
+    firsts, seconds = np.array([block.first for block in blocks]), np.array([block.second for block in blocks])
+    if kind == "normalize":
+        shifts = firsts.min(axis=0)
+        divisors = seconds.max(axis=0) - shifts.astype(np.float64)
+    else:
+        shifts = (counts * firsts).sum(axis=0) / counts.sum()
+        divisors = np.sqrt((seconds + counts * np.square(firsts - shifts)).sum(axis=0) / max(counts.sum() - 1, 1))
+    divisors = np.minimum(divisors, np.finfo(np.float32).max).astype(np.float32)
+    divisors[divisors == 0] = 1
+    return Scaling(kind, shifts.astype(np.float32), divisors)
+
+
+@np.errstate(over="raise")
+def scale(rows: Floats, scaling: Scaling | None, out: Floats | None = None) -> Floats:
+    if scaling is None:
+        return rows
+    scaled = np.subtract(rows, scaling.shifts, out=out)
+    return np.divide(scaled, scaling.divisors, out=scaled)
