@@ -1,0 +1,68 @@
+"""Runs of words over consecutive frames. A run can cross blocks, so they are counted from the trail of all frames."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from xbow.arrays import Floats, Ints, Mask
+from xbow.errors import XbowError
+from xbow.kernels.parallel import CACHE_BYTES, imap, slices
+from xbow.limits import check_bags
+from xbow.model import Codebook
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The nearest words of every frame, in input order."""
+
+    words: list[Ints]  # for each codebook: (n_frames, n_nearest)
+    cells: Ints  # (n_frames,)
+    order: Ints  # the frames in the order that runs follow
+    owners: Ints  # each frame's name, in that order
+    audible: Mask  # in that order
+
+
+def run_codes(trail: Trail, codebook: int, n_words: int, length: int, use: Callable[[Ints, Ints], T]) -> Iterator[T]:
+    """Yield use(cells, codes) for batches of runs: their first frames' cells, and a code for each combination."""
+    if n_words**length >= 1 << 63:
+        raise XbowError(f"Runs of {length} among {n_words:,} words are too many to number. Lower -size.")
+    words, n_starts = trail.words[codebook], max(len(trail.order) - length + 1, 0)
+    whole = trail.audible[:n_starts].copy()
+    for step in range(1, length):
+        whole &= trail.audible[step : step + n_starts] & (
+            trail.owners[step : step + n_starts] == trail.owners[:n_starts]
+        )
+    starts = np.flatnonzero(whole)
+
+    def batch(part: slice) -> T:
+        codes = np.zeros((len(starts[part]), 1), np.int64)
+        for step in range(length):
+            codes = (codes[:, :, None] * n_words + words[trail.order[starts[part] + step], None]).reshape(
+                len(codes), -1
+            )
+        return use(trail.cells[trail.order[starts[part]]], codes)
+
+    return imap(batch, slices(len(starts), 8 * words.shape[1] ** length, 32 * CACHE_BYTES))
+
+
+def count_runs(trail: Trail, number: int, codebook: Codebook, n_cells: int) -> Floats:
+    """Return the counts of the codebook's runs, of shape (n_cells, n_runs)."""
+    check_bags(n_cells, codebook.n_columns, 12)
+    counts, offset, n_words = np.zeros((n_cells, codebook.n_columns)), 0, len(codebook.words)
+    for length, runs in codebook.runs.items():
+        wanted = np.ravel_multi_index(tuple(runs.T), (n_words,) * length)
+        order = np.argsort(wanted)
+
+        def find(cells: Ints, codes: Ints, known: Ints = wanted[order]) -> tuple[Ints, Ints]:
+            hits = np.flatnonzero(pl.Series(codes.ravel()).is_in(pl.Series(known).implode()).to_numpy())
+            return cells[hits // codes.shape[1]], known.searchsorted(codes.ravel()[hits])
+
+        for cells, places in run_codes(trail, number, n_words, length, find):
+            np.add.at(counts.ravel(), cells * counts.shape[1] + offset + order[places], 1.0)
+        offset += len(runs)
+    return counts

@@ -1,0 +1,70 @@
+"""Text into terms, and terms into sparse counts."""
+
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from xbow.arrays import Ints, Matrix
+from xbow.frames import Frames, Terms
+from xbow.kernels.groups import spread
+from xbow.model import Dictionary, Tokeniser
+
+
+def split_tokens(cells: pl.Series, stop_chars: str) -> Terms:
+    """Remove the stop characters, put in capitals and split at white space.
+
+    >>> split_tokens(pl.Series(["Yes,  and no."]), ".,").terms.to_list()
+    ['YES', 'AND', 'NO']
+    """
+    if stop_chars:
+        codes = "".join(f"\\x{{{ord(char):x}}}" for char in unicodedata.normalize("NFC", stop_chars))
+        cells = cells.str.replace_all(f"[{codes}]", "")
+    lists = cells.str.to_uppercase().str.replace_all(r"[\s&&[^ ]]", " ").str.split(" ")
+    tokens, frames = lists.explode(), np.repeat(np.arange(len(cells), dtype=np.int32), lists.list.len().to_numpy())
+    real = tokens != ""
+    return Terms(tokens.filter(real), frames[real.to_numpy()])
+
+
+def split_terms(cells: pl.Series, tokeniser: Tokeniser) -> list[Terms]:
+    """Return the tokens of each cell and their runs, or its runs of characters."""
+    tokens = split_tokens(cells, tokeniser.stop_chars)
+    if length := tokeniser.n_char_gram:
+        table = pl.DataFrame({"frame": tokens.frames, "token": tokens.terms})
+        joined = table.group_by("frame", maintain_order=True).agg(pl.col("token").str.join())
+        counts = joined["token"].str.len_chars().to_numpy().astype(np.int64)
+        starts = spread(np.cumsum(counts) - counts, np.cumsum(counts) - np.minimum(counts, length - 1))
+        characters = joined["token"].str.split("").explode()
+        return [_runs(Terms(characters, np.repeat(joined["frame"].to_numpy(), counts)), starts, length, "")]
+    found = [tokens]
+    for length in range(2, tokeniser.n_gram + 1):
+        found.append(
+            _runs(tokens, np.flatnonzero(tokens.frames[: 1 - length] == tokens.frames[length - 1 :]), length, " ")
+        )
+    return found
+
+
+def _runs(units: Terms, starts: Ints, length: int, separator: str) -> Terms:
+    parts = pl.DataFrame({str(step): units.terms.gather(starts + step) for step in range(length)})
+    return Terms(parts.select(pl.concat_str(pl.all(), separator=separator)).to_series(), units.frames[starts])
+
+
+def tokenise(columns: list[int], tokeniser: Tokeniser, block: Frames) -> Frames:
+    """Replace a block's text cells by their terms, unless that has been done."""
+    if not isinstance(block.text, pl.DataFrame):
+        return block
+    found = [terms for column in columns for terms in split_terms(block.text[str(column)], tokeniser)]
+    terms = Terms(pl.concat([part.terms for part in found]), np.concatenate([part.frames for part in found]))
+    return replace(block, text=terms)
+
+
+def count_terms(terms: Terms, dictionary: Dictionary, rows: Ints, n_rows: int) -> Matrix:
+    """Count the known terms into a CSR array. rows gives each frame's row; n_rows and above stand for none."""
+    from scipy.sparse import csr_array
+
+    n_terms = len(dictionary.terms)
+    columns = terms.terms.cast(dictionary.lookup, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    places = rows.astype(np.int32)[terms.frames]
+    known = (columns >= 0) & (places < n_rows)
+    return csr_array((np.ones(known.sum(), np.float32), (places[known], columns[known])), (n_rows, n_terms))

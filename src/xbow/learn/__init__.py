@@ -1,0 +1,1 @@
+"""Learning words, terms and runs of words from frames."""

@@ -1,0 +1,63 @@
+"""Choosing the training frames."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from xbow.arrays import Floats, Ints
+from xbow.corpus import Corpus
+from xbow.frames import Frames
+from xbow.kernels.java_random import JavaRandom
+from xbow.kernels.scaling import scale
+from xbow.limits import check_memory
+from xbow.model import Scaling
+
+DEFAULT_FRAMES, DEFAULT_FRAMES_A_WORD = 500_000, 64
+
+
+def sample_size(n_train: int | None, n_words: int, n_frames: int) -> int:
+    wanted = max(DEFAULT_FRAMES, DEFAULT_FRAMES_A_WORD * n_words) if n_train is None else n_train
+    return min(wanted or n_frames, n_frames)
+
+
+def sample(n_frames: int, n_wanted: int) -> Ints:
+    """Return the first n_wanted distinct draws of a generator seeded 0, as openXBOW does, or all frames in order."""
+    if n_wanted >= n_frames:
+        return np.arange(n_frames)
+    rng, taken, batches = JavaRandom(0), np.zeros(n_frames, bool), []
+    n_missing, n_draws = n_wanted, 1 << 14
+    while n_missing:
+        draws = rng.ints(n_frames, n_draws)
+        draws = draws[~taken[draws]]
+        # Sorted with their places in the low bits, repeats come right after their first draw.
+        marked = np.sort(draws * n_draws + np.arange(len(draws)))
+        repeats = marked[1:][marked[1:] // n_draws == marked[:-1] // n_draws] % n_draws
+        batches.append(np.delete(draws, repeats)[:n_missing])
+        taken[batches[-1]] = True
+        n_missing -= len(batches[-1])
+    return np.concatenate(batches)
+
+
+def gather(
+    corpus: Corpus,
+    sizes: Sequence[int],
+    chosen: Ints,
+    positions: slice | list[int],
+    scaling: Scaling | None,
+    width: int,
+) -> Floats:
+    """Return the scaled features at `positions` of the chosen frames, in their order. `sizes` are the blocks'."""
+    check_memory(12 * len(chosen) * width, f"Learning from {len(chosen):,} frames", "Take a sample with -numTrain.")
+    order, starts = np.argsort(chosen), np.cumsum([0, *sizes])
+    places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
+    rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]
+    frames = np.empty((len(chosen), width), np.float32)
+    for place, taken in zip(places, corpus.map("sampling", partial(_take, positions, scaling), rows), strict=True):
+        frames[place] = taken
+    return frames
+
+
+def _take(positions: slice | list[int], scaling: Scaling | None, block: Frames, rows: Ints) -> Floats:
+    taken = block.features[:, positions][rows]
+    return scale(taken, scaling, out=taken)
