@@ -1,0 +1,1 @@
+"""Reading and writing files. Only this package knows a file's syntax."""

@@ -1,0 +1,133 @@
+"""Working out a CSV file's separator, header and kinds of columns from its first lines."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from xbow.errors import XbowError
+from xbow.formats.blocks import DURATION
+from xbow.formats.columns import HEADINGS
+from xbow.formats.delimited import Delimited
+from xbow.formats.dialect import Dialect, Grid, skip_lines
+from xbow.formats.sniffed import Sniffed
+from xbow.formats.source import HEAD_BYTES, Source, decode
+from xbow.formats.table import Head, Kind
+from xbow.limits import MAX_COLUMNS
+
+LONG_HEAD_BYTES = 2 << 20
+MISSING = ["", "?", "-", "na", "n/a", "#n/a", "null", "none", "undefined", "--undefined--"]
+_QUOTED_OR_PADDING = re.compile(r""""[^"]*"|(?<![^;,\t\n])'[^'\n]*'|(?<=[;,])\t""")
+
+
+def sniff_csv(source: Source) -> Sniffed:
+    sniffed = _sniff(data := source.head(HEAD_BYTES), source.origin)
+    empty = Kind.EMPTY in sniffed.head.kinds or sniffed.form.n_fields > sniffed.form.n_columns
+    if empty and len(data) >= HEAD_BYTES:  # sparse text, or a feature that starts with a gap: look further
+        return _sniff(source.head(LONG_HEAD_BYTES), source.origin)
+    return sniffed
+
+
+def split_table(text: str, origin: str) -> tuple[Dialect, Grid]:
+    """Return the dialect and the rows of a table, less a `sep=` line."""
+    declared = re.match(r'\ufeff?"?sep=([\t -~])"?[;,\t]*\n', text, re.IGNORECASE)
+    dialect = Dialect(declared[1] if declared else _separator(text, origin))
+    grid = dialect.split(text)
+    grid = grid[grid.lines > 0] if declared else grid
+    if not len(grid):
+        raise XbowError(f"{origin} is empty. It needs a row for each frame or label.")
+    n_commas, n_points = (
+        grid.cells.str.contains(rf"""^["']?[-+]?[0-9]*[{mark}][0-9]+(?:[eE][-+]?[0-9]+)?["']?$""").sum()
+        for mark in ",."
+    )
+    return replace(dialect, decimal_comma=n_commas > n_points), grid
+
+
+def usual(widths: np.ndarray) -> int:
+    """Return the most common width, the larger on a tie."""
+    counts = np.bincount(widths)
+    return len(counts) - 1 - int(counts[::-1].argmax())
+
+
+def _separator(text: str, origin: str) -> str:
+    """Take the first separator that most lines have equally often. The comma comes last: it may be a decimal one."""
+    lines = [
+        line for line in _QUOTED_OR_PADDING.sub("", "\n".join(text.split("\n", 200)[:200])).split("\n") if line.strip()
+    ]
+    shares = {}
+    for separator in "\t;," if ".tsv" in origin.lower() else ";\t,":
+        counts = Counter(line.count(separator) for line in lines if re.search("[;,\t]", line))
+        shares[separator] = max((n for count, n in counts.items() if count), default=0) / max(counts.total(), 1)
+    return next((separator for separator, share in shares.items() if share > 0.5), max(shares, key=shares.__getitem__))
+
+
+def _sniff(data: bytes, origin: str) -> Sniffed:
+    dialect, grid = split_table(decode(data, origin), origin)
+    width = usual(grid.widths[grid.widths >= min(2, grid.widths.max())])
+    if width > MAX_COLUMNS:
+        raise XbowError(f"{origin} has {width:,} columns; the limit is {MAX_COLUMNS:,}. Are its line ends lost?")
+    # A title may stand above a header. Without a header, only a line that has no separator passes for one.
+    first = int(np.argmax(grid.used > width // 2 if width > 2 else grid.widths >= width))
+    has_header = _is_header(dialect, grid[first:], width)
+    if not has_header:
+        first = int(np.argmax(grid.widths >= min(2, width)))
+    rows = grid[first + has_header :]
+    if not len(rows):
+        raise XbowError(f"{origin} has a header and no rows. It needs a row for each frame.")
+    n_fields = usual(rows.widths)
+    n_columns = int(rows.used[rows.widths == n_fields].max())
+    header = grid.row(first) if has_header else pl.Series([], dtype=pl.String)
+    if has_header:
+        n_named = int(grid.used[first])
+        if n_named > n_fields or len(header) < usual(rows.used):
+            raise XbowError(
+                f"{origin}, line {rows.lines[rows.widths == n_fields][0] + 1}: found {n_fields} columns under "
+                f"{n_named} headings. Give each column one heading, and quote cells that hold {dialect.separator!r}."
+            )
+        n_columns = max(n_named, min(n_columns, len(header)))
+    header = header[:n_columns]
+    kinds = _kinds(dialect, rows[rows.widths >= n_columns], n_columns)
+    durations = frozenset(column for column, kind in enumerate(kinds) if kind == Kind.DURATIONS)
+    headings = tuple(unicodedata.normalize("NFC", heading) for heading in dialect.unquote(header)) or None
+    form = Delimited(dialect, n_columns, n_fields, tuple(header), durations)
+    preamble = skip_lines(data, rows.lines[0])
+    return Sniffed(Head(kinds, headings), form, preamble, data[len(preamble) :].partition(b"\n")[0])
+
+
+def _kinds(dialect: Dialect, rows: Grid, n_columns: int) -> tuple[Kind, ...]:
+    """Let the majority decide, so that one bad cell never turns a column of numbers into text."""
+    cells = dialect.unquote(rows.first_cells(n_columns))
+    is_number = cells.str.replace(",", ".", literal=True).cast(pl.Float32, strict=False).is_not_null()
+    is_word = ~is_number & ~cells.str.to_lowercase().is_in(MISSING)
+    marks = (is_number, is_number & cells.str.contains("[.,]"), is_word, is_word & cells.str.contains(DURATION))
+    numbers, fractions, words, durations = (mark.to_numpy().reshape(-1, n_columns).sum(axis=0) for mark in marks)
+    kinds = [Kind.DURATIONS, Kind.WORDS, Kind.FRACTIONS, Kind.WHOLE, Kind.EMPTY]
+    choices = np.argmax(
+        [2 * durations > words + numbers, words > numbers, fractions > 0, numbers > 0, words >= 0], axis=0
+    )
+    return tuple(kinds[choice] for choice in choices)
+
+
+def _is_header(dialect: Dialect, rows: Grid, width: int) -> bool:
+    cells = dialect.unquote(rows.row(0)).to_list()
+    known = [column for column, cell in enumerate(cells) if cell.lower() in HEADINGS]
+    below = rows[1:][rows.widths[1:] >= width][:50]
+    if not len(below):
+        return bool(known) and Kind.FRACTIONS not in _kinds(dialect, rows[:1], len(cells))
+    own = _kinds(dialect, rows[:1], len(cells))
+    kinds = _kinds(dialect, below, width)
+    numeric = [column for column, kind in enumerate(kinds[: len(cells)]) if kind in (Kind.WHOLE, Kind.FRACTIONS)]
+    # A word such as "time" in a text cell is no heading when the rest of its row is measurements.
+    if known and (known[0] == 0 or not any(own[column] == Kind.FRACTIONS for column in numeric)):
+        return True
+    judged = [column for column in numeric if column > 0] or numeric
+    if not judged or numeric == [0]:  # text alone, under names that may be numbers
+        return False
+    if 2 * sum(own[column] == Kind.WORDS for column in judged) > len(judged):
+        return True
+    counted = [cell for cell in cells if cell.isdigit()]
+    numbered = len(counted) >= max(2, len(numeric) - 2) and counted == [str(n) for n in range(len(counted))]
+    return numbered and cells[0] != dialect.unquote(below.row(0))[0]

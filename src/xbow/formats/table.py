@@ -1,0 +1,83 @@
+"""What every kind of input looks like to the rest of xbow: a head, and chunks of rows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from xbow.frames import Frames
+from xbow.layout import Layout
+
+BLOCK_BYTES = 4 << 20
+
+
+def block_bytes(n_columns: int) -> int:
+    """Wide tables get larger blocks, since each column of a block has a fixed cost."""
+    return max(BLOCK_BYTES, n_columns * (BLOCK_BYTES >> 10))
+
+
+class Kind(Enum):
+    """What a column holds, as declared or as its first rows show."""
+
+    WHOLE = auto()
+    FRACTIONS = auto()
+    DURATIONS = auto()
+    WORDS = auto()
+    EMPTY = auto()
+    NOMINAL = auto()  # ARFF: one of a declared set of words
+    NOMINAL_NUMBERS = auto()
+
+
+@dataclass(frozen=True)
+class Head:
+    kinds: tuple[Kind, ...]
+    headings: tuple[str, ...] | None = None
+    arff: bool = False
+    array: bool = False  # the first column is not in the data: it stands for the array's name
+    title: str | None = None  # an ARFF file's relation
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What to take from the rows."""
+
+    layout: Layout  # with the times and labels that are not needed marked as ignored
+    energy: tuple[int, float] | None = None
+    missing: str = "refuse"
+    by_file: bool = False  # a name in two files makes two bags
+
+    @property
+    def numbers(self) -> list[int]:
+        """The columns to read as numbers: the features, then the energy if it is none of them."""
+        features = self.layout.features
+        return features if not self.energy or self.energy[0] in features else [*features, self.energy[0]]
+
+    @property
+    def others(self) -> list[int]:
+        return [column for column, role in enumerate(self.layout.roles) if role in "ntc0"]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole rows of one input, which any thread or worker can load."""
+
+    origin: str
+    size: int  # in bytes
+    load: Callable[[], Any]
+    first: Callable[[], int]  # the number of its first line or row; only asked for an error message
+    file: int = 0  # the input's place among the inputs
+    name: str = ""  # for frames that have none
+
+
+class Form(Protocol):
+    """A way of writing rows. Chunks of equal forms are parsed together, so that small files cost little."""
+
+    def parse(self, chunks: Sequence[Chunk], reading: Reading) -> Frames: ...
+
+
+@dataclass(frozen=True)
+class Table:
+    origin: str
+    head: Head
+    form: Form
+    chunks: Callable[[Layout], Iterable[Chunk]]
