@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import Cluster, Inputs, Writing
+from xbow.cli.score import Scoring
+from xbow.errors import XbowError
 from xbow.limits import MAX_WORDS
-from xbow.option import option
+from xbow.option import option, options_of
 from xbow.settings import Settings
 
 
@@ -24,24 +26,34 @@ class Grid:
         (), "-sizes", "Grid", "The values of -size to try.", "N", int, low=1, high=MAX_WORDS, listed=True)
     each_assignments: tuple[int, ...] = option(
         (), "-assignments", "Grid", "The values of -a to try.", "N", int, low=1, listed=True)
+    score: bool = option(
+        False, "-score", "Model", "Print a table of each point's score on the first -apply partition, as xbow score "
+        "finds it.")
     # fmt: on
 
 
-def run(inputs: Inputs, grid: Grid, settings: Settings, writing: Writing, cluster: Cluster, call: Call) -> None:
+def run(
+    inputs: Inputs, grid: Grid, scoring: Scoring, settings: Settings, writing: Writing, cluster: Cluster, call: Call
+) -> None:
     """Learn from -i at every point of a grid of sizes and assignments, and encode each partition.
 
     Each point gets a folder such as size500_a10, with the codebook and a file of bags for each partition. They equal
     what single commands write, but every input is parsed once and the searches are shared.
     """
+    if grid.score and not grid.partitions:
+        raise XbowError("-score needs bags to score on. Give a labelled partition with -apply.")
+    if not grid.score and (idle := [o.flag for name, o, _ in options_of(scoring) if name in call.given]):
+        raise XbowError(f"{idle[0]} is an option of -score. Give that too.")
     from xbow.cli.sweep_job import run_sweep
 
-    run_sweep(inputs, grid, settings, writing, cluster, call)
+    run_sweep(inputs, grid, scoring, settings, writing, cluster, call)
 
 
 command = Command(
     run,
-    [Inputs, Grid, Settings, Writing, Cluster],
+    [Inputs, Grid, Scoring, Settings, Writing, Cluster],
     """
     xbow sweep -i train.csv -apply devel.csv test.csv -sizes 125,250,500 -assignments 10,20,50 -o grid
+    xbow sweep -i train.csv -apply devel.csv -l labels.csv -sizes 125,250,500 -log -o grid -score
     """,
 )

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import click
+
 from xbow.cli.command import Call
 from xbow.cli.files import Input, on_cluster, to_write
 from xbow.cli.options import Cluster, Inputs, Writing
+from xbow.cli.score import Scoring
 from xbow.cli.sweep import Grid
 from xbow.encode.labels import Labels
 from xbow.errors import XbowError
@@ -24,7 +27,9 @@ from xbow.sweep import sweep
 log = logging.getLogger(__name__)
 
 
-def run_sweep(inputs: Inputs, grid: Grid, settings: Settings, writing: Writing, cluster: Cluster, call: Call) -> None:
+def run_sweep(
+    inputs: Inputs, grid: Grid, scoring: Scoring, settings: Settings, writing: Writing, cluster: Cluster, call: Call
+) -> None:
     sizes = _axis(grid.sizes, "-sizes", as_list(settings.size), "-size", "size" in call.given)
     assignments = _axis(
         grid.each_assignments, "-assignments", as_list(settings.assignments), "-a", "assignments" in call.given
@@ -37,6 +42,11 @@ def run_sweep(inputs: Inputs, grid: Grid, settings: Settings, writing: Writing, 
     sources = [Input(paths, inputs.encoding, own) for paths, own in zip(partitions, labels, strict=True)]
     styles = [source.style(writing, settings) for source in sources]
     folders = {(size, n): os.path.join(grid.folder, f"size{size}_a{n}") for size in sizes for n in assignments}
+    board = None
+    if grid.score:
+        from xbow.cli.score_sweep import Scoreboard  # scikit-learn is slow to import
+
+        board = Scoreboard(sources[:2], [inputs.inputs[0], grid.partitions[0]], scoring, settings)
 
     with Staging() as staging, on_cluster(cluster.scheduler, call.running.threads) as place:
         for folder in (grid.folder, *folders.values()):
@@ -50,6 +60,10 @@ def run_sweep(inputs: Inputs, grid: Grid, settings: Settings, writing: Writing, 
                 write_codebook(file, point.model)
             for name, bags, style in zip(names, point.bags, styles, strict=True):
                 write_bags(staging, [os.path.join(folder, name)], to_write(bags, writing), style)
+            if board:
+                board.add(point)
+    if board:
+        click.echo(board)
     n_frames = sum(bags.n_frames for bags in point.bags)
     log.info(f"{n_frames:,} frames, {len(folders)} grid points; wrote {len(written)} files under {grid.folder}")
 
