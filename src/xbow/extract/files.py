@@ -1,0 +1,76 @@
+"""Inputs in which each file makes a bag: their names and labels, and what becomes of one that gives no frames."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
+import polars as pl
+
+from xbow.errors import XbowError
+from xbow.formats.blocks import as_text
+from xbow.kernels.parallel import imap
+from xbow.option import as_list
+from xbow.progress import track
+
+log = logging.getLogger(__name__)
+
+Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def given_paths(inputs: Paths) -> list[str]:
+    if not (paths := [os.fspath(path) for path in as_list(inputs)]):
+        raise XbowError("The list of inputs is empty. Give a file, a folder or a pattern.")
+    return paths
+
+
+def name_files(paths: Sequence[str], given: Sequence[str], *, labelled: bool) -> pl.DataFrame:
+    """Return each file's path from the folder that holds all that was given, and its own folder as its label.
+
+    >>> name_files(["in/cat/1.png", "in/dog/1.png"], [], labelled=True).rows()
+    [('cat/1.png', 'cat'), ('dog/1.png', 'dog')]
+    """
+    folders = [os.path.dirname(os.path.abspath(path)) for path in paths]
+    root = os.path.commonpath([*folders, *(os.path.abspath(path) for path in given if os.path.isdir(path))])
+    columns = {"name": [os.path.relpath(path, root).replace(os.sep, "/") for path in paths]}
+    if labelled:
+        columns["label_0"] = [os.path.basename(folder) for folder in folders]
+    return pl.DataFrame(
+        as_text(pl.Series(heading, [cell.encode(errors="backslashreplace").decode() for cell in cells]))
+        for heading, cells in columns.items()
+    )
+
+
+def file_frames(
+    frames_of: Callable[[str], pl.DataFrame], paths: Sequence[str], names: pl.DataFrame, *, skip: bool
+) -> Iterator[pl.DataFrame]:
+    """Yield each file's frames with its row of `names`, in order, working ahead in parallel."""
+
+    def attempt(path: str) -> pl.DataFrame | str:
+        try:
+            return frames_of(path)
+        except XbowError as error:
+            return f"{path}: {error}"
+        except OSError as error:
+            return f"{path}: {error.strerror}. Make it readable"
+
+    n_skipped = 0
+    for row, frames in enumerate(track(imap(attempt, paths), "extracting", len(paths))):
+        if not isinstance(frames, str):
+            yield with_names(frames, names[[row] * len(frames)])
+        elif skip:
+            log.warning(f"leaving out {frames}.")
+            n_skipped += 1
+        else:
+            raise XbowError(f"{frames}, or give -skipUnusable to go on without such files.")
+    if n_skipped == len(paths):
+        raise XbowError("No file gave any frames. The warnings say why.")
+    if n_skipped:
+        log.warning(f"left out {n_skipped:,} of {len(paths):,} files, which will have no bags")
+
+
+def with_names(frames: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
+    """Put the name before the frames' columns and the labels after them, under the headings that xbow reads."""
+    labels = names.drop("name")
+    labels = labels.rename({"label_0": "label"}) if labels.width == 1 else labels
+    return pl.DataFrame([names["name"], *frames, *labels])

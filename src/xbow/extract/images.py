@@ -1,0 +1,65 @@
+"""Images into frames, by scikit-image: DAISY (Tola et al., 2010) on a grid, SIFT (Lowe, 2004) at interest points."""
+
+import numpy as np
+import polars as pl
+
+from xbow.arrays import Floats
+from xbow.errors import XbowError, import_extra
+from xbow.extract.settings import ExtractSettings
+from xbow.limits import check_memory
+
+PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid, and SIFT's scale space is as large
+SMALLEST_FOR_SIFT = 6  # pixels; below this there is no octave
+
+
+class Images:
+    # The last cannot be read. It is listed so that it is reported and not passed over.
+    endings = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".pgm", ".ppm", ".heic")
+
+    def __init__(self, settings: ExtractSettings) -> None:
+        self.settings, self.skimage = settings, import_extra("skimage.feature", "image")
+
+    def frames(self, path: str) -> pl.DataFrame:
+        """Return a frame for each point: for DAISY row by row."""
+        kind, grey = self.settings.features, read_grey(path, self.settings.max_side)
+        smallest = 2 * self.settings.radius + 1 if kind == "daisy" else SMALLEST_FOR_SIFT
+        if min(grey.shape) < smallest:
+            size = f"{grey.shape[1]} by {grey.shape[0]}"
+            raise XbowError(f"it has {size} pixels within -maxSide, and a frame needs {smallest} each way. Enlarge it")
+        check_memory(PIXEL_BYTES * grey.size, "describing it", "Lower -maxSide")
+        features = self._daisy(grey) if kind == "daisy" else self._sift(grey)
+        return pl.DataFrame(features, [f"{kind}_{n}" for n in range(features.shape[1])], orient="row")
+
+    def _daisy(self, grey: Floats) -> Floats:
+        grid = self.skimage.daisy(grey, step=self.settings.step, radius=self.settings.radius)
+        return grid.reshape(-1, grid.shape[2]).copy()  # a view would keep every pixel's descriptor alive
+
+    def _sift(self, grey: Floats) -> Floats:
+        sift = self.skimage.SIFT()
+        try:
+            sift.detect_and_extract(grey)
+        except RuntimeError as error:
+            raise XbowError("it has no interest points. Use -features daisy") from error
+        return sift.descriptors.astype(np.float32)
+
+
+def read_grey(path: str, max_side: int) -> Floats:
+    """Return the image as a viewer shows it, upright and on white, in grey from 0 to 1."""
+    from PIL import Image, ImageOps, UnidentifiedImageError
+
+    try:
+        with open(path, "rb") as file:
+            image = ImageOps.exif_transpose(Image.open(file))
+    except UnidentifiedImageError as error:
+        raise XbowError("no image in a known format. Save it as PNG or JPEG") from error
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:  # decoders raise all of these
+        raise XbowError(f"no readable image ({error}). Save it again as PNG or JPEG") from error
+    if image.mode.startswith(("I", "F")):  # more than 8 bits, of which a camera may use any part
+        values = np.asarray(image, np.float32)
+        if not np.isfinite(values).all():
+            raise XbowError("some of its pixels are no finite numbers. Fill them in")
+        image = Image.fromarray((values - values.min()) / (np.ptp(values) or 1) * 255)
+    else:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("L")
+    image.thumbnail((max_side, max_side))
+    return np.asarray(image, np.float32) / 255
