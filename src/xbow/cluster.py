@@ -70,5 +70,6 @@ def local_cluster(n_workers: int) -> Any:
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # its health page would otherwise claim port 8787
         silence_logs=logging.CRITICAL,
     )

@@ -8,6 +8,7 @@ from xbow.arrays import Floats
 from xbow.bags import Bags
 from xbow.corpus import Corpus
 from xbow.encode import weighting
+from xbow.encode.cells import check_windows
 from xbow.encode.joining import join_bags
 from xbow.encode.labels import Labels
 from xbow.encode.pool import Sums, pool
@@ -19,7 +20,7 @@ from xbow.learn.classes import split_classes
 from xbow.learn.codebooks import learn_codebooks, learn_input_scaling
 from xbow.learn.dictionary import learn_dictionary, settle_text
 from xbow.learn.runs import frequent_runs
-from xbow.learn.words import check_size
+from xbow.learn.words import check_recipe
 from xbow.model import Model, Tokeniser
 from xbow.settings import Settings
 
@@ -54,9 +55,9 @@ def encode(task: Task, model: Model) -> Bags:
 def prepare(task: Task, model: Model, settings: Settings) -> tuple[Task, Model]:
     """Read the input, once, and learn what the words do not affect: the scaling and the dictionary."""
     corpus, layout = task.corpus, model.columns
-    for number, columns in layout.groups.items():
-        settings.recipe(number).check()
-        check_size(settings.recipe(number), len(columns))
+    n_columns = sum(check_recipe(settings.recipe(number), len(columns)) for number, columns in layout.groups.items())
+    if task.windows:
+        corpus = corpus.keep(partial(check_windows, task.windows, n_columns))
     if layout.doubtful:
         corpus = corpus.keep()
         layout = settle_text(corpus, layout)

@@ -14,7 +14,7 @@ from xbow.cli.command import Command
 from xbow.errors import XbowError
 
 # Each lives in the module of its name, which is imported only when it is asked for.
-SUBCOMMANDS = ("sweep",)
+SUBCOMMANDS = ("sweep", "extract", "score", "inspect", "embed", "harmonium")
 
 
 def find_command(name: str | None) -> Command:

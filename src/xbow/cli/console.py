@@ -10,6 +10,8 @@ import click
 
 from xbow import progress
 
+DELAY = 0.5  # seconds; shorter work shows no bar
+
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -20,7 +22,7 @@ class _Lines(logging.Handler):
 def _bar(steps: Iterable[Any], activity: str, total: int | None) -> Iterable[Any]:
     from tqdm import tqdm
 
-    return tqdm(steps, activity, total, leave=False, delay=0.5, unit=" steps")
+    return tqdm(steps, activity, total, leave=False, delay=DELAY, unit=" steps")
 
 
 @contextmanager

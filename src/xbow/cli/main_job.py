@@ -48,7 +48,7 @@ def run(inputs: Inputs, files: Files, settings: Settings, writing: Writing, clus
 
     An option shown with ,... takes a value for each numeric codebook, and its last value repeats.
 
-    Other commands, each with its own -h: xbow sweep.
+    Other commands, each with its own -h: xbow sweep, extract, score, inspect, embed and harmonium.
     """
     from xbow.cli.job import run_job
 

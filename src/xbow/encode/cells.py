@@ -10,7 +10,7 @@ from xbow.encode.windows import Windows
 from xbow.errors import XbowError, shown
 from xbow.frames import Frames, key_columns, label_columns
 from xbow.kernels.groups import factorise, spread
-from xbow.limits import check_memory
+from xbow.limits import check_bags, check_memory
 
 SEGMENT_BITS = 32
 SEGMENT_MASK = (1 << SEGMENT_BITS) - 1
@@ -29,16 +29,29 @@ class Cells:
 
 def locate(block: Frames, windows: Windows | None) -> tuple[Cells, Ints]:
     """Return a block's cells, and the cell of each frame."""
-    last_times = np.zeros(len(block.names), np.float32)
     if windows is None:
-        return Cells(block.origin, block.names, last_times, np.arange(len(block.names)) << SEGMENT_BITS), block.owners
+        keys = np.arange(len(block.names)) << SEGMENT_BITS
+        return Cells(block.origin, block.names, np.zeros(len(keys), np.float32), keys), block.owners
     assert block.times is not None
+    last_times = _last_times(block, windows)
+    keys, rows = _distinct(block.owners.astype(np.int64) << SEGMENT_BITS | windows.segments(block.times))
+    return Cells(block.origin, block.names, last_times, keys), rows
+
+
+def check_windows(windows: Windows, n_columns: int, block: Frames) -> Frames:
+    """Pass a block on, unless its windows alone are past a limit. Learning should not come before that refusal."""
+    check_bags(int(_last_times(block, windows).sum(dtype=np.float64) / windows.hop), n_columns)
+    return block
+
+
+def _last_times(block: Frames, windows: Windows) -> Floats:
+    assert block.times is not None
+    last_times = np.zeros(len(block.names), np.float32)
     np.maximum.at(last_times, block.owners, block.times)
     if len(block):
         latest = int(last_times.argmax())
         windows.check(float(last_times[latest]), f"{block.origin}, name {shown(block.names['name'][latest])}")
-    keys, rows = _distinct(block.owners.astype(np.int64) << SEGMENT_BITS | windows.segments(block.times))
-    return Cells(block.origin, block.names, last_times, keys), rows
+    return last_times
 
 
 def join_cells(blocks: list[Cells]) -> tuple[Cells, list[Ints]]:

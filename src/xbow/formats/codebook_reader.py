@@ -26,7 +26,7 @@ _NUMERIC = {f"{maker}Numeric{kind}": kind for maker in ("codebook", "xbow") for 
 
 
 def read_codebook(path: str, encoding: str = "utf-8") -> Model:
-    lines = Lines(path, "Give -b a whole file that -B wrote.", encoding=encoding)
+    lines = Lines(path, "Give -b a whole file that -B wrote.", encoding=encoding, flag="-codebookEncoding")
     parts: dict[str, Any] = {}
     extras: dict[str, Any] = {}
     codebooks = []

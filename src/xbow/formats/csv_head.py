@@ -53,7 +53,7 @@ def usual(widths: np.ndarray) -> int:
 
 
 def _separator(text: str, origin: str) -> str:
-    """Take the first separator that most lines have equally often. The comma comes last: it may be a decimal one."""
+    """Take the first separator that all lines, or else most, have equally often. The comma may be a decimal one."""
     lines = [
         line for line in _QUOTED_OR_PADDING.sub("", "\n".join(text.split("\n", 200)[:200])).split("\n") if line.strip()
     ]
@@ -61,7 +61,7 @@ def _separator(text: str, origin: str) -> str:
     for separator in "\t;," if ".tsv" in origin.lower() else ";\t,":
         counts = Counter(line.count(separator) for line in lines if re.search("[;,\t]", line))
         shares[separator] = max((n for count, n in counts.items() if count), default=0) / max(counts.total(), 1)
-    return next((separator for separator, share in shares.items() if share > 0.5), max(shares, key=shares.__getitem__))
+    return max(shares, key=lambda separator: shares[separator] if not 0.5 < shares[separator] < 1 else 0.9)
 
 
 def _sniff(data: bytes, origin: str) -> Sniffed:

@@ -9,9 +9,11 @@ from xbow.formats.source import open_source, read_all
 
 
 class Lines:
-    def __init__(self, path: str, advice: str, *, separator: str = ";", encoding: str = "utf-8") -> None:
+    def __init__(
+        self, path: str, advice: str, *, separator: str = ";", encoding: str = "utf-8", flag: str = "-encoding"
+    ) -> None:
         self.path, self.advice, self.separator = path, advice, separator
-        self.lines = read_all(open_source(path, encoding)).removesuffix("\n").split("\n")
+        self.lines = read_all(open_source(path, encoding), flag).removesuffix("\n").split("\n")
         self.n_read = 0
 
     def error(self, problem: str, line: int | None = None) -> XbowError:

@@ -26,7 +26,7 @@ def write_parquet(file: IO[bytes], bags: Bags, *_: object) -> None:
     check_bags(len(bags), bags.values.shape[1], 8)
     index, labels = bags.index.drop("file", strict=False), label_columns(bags.index)
     values = pl.DataFrame(to_dense(bags.values), column_names(bags.values.shape[1]), orient="row")
-    table = index.drop(labels).hstack(values).hstack(index[labels].get_columns())
+    table = index.drop(labels).hstack(values).hstack([index[label] for label in labels])
     table.rename({labels[0]: "label"} if len(labels) == 1 else {}).write_parquet(file)
 
 

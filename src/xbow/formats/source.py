@@ -92,7 +92,7 @@ def open_source(path: str, encoding: str) -> Source:
     return StreamSource(path, encoding)
 
 
-def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1) -> str:
+def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, flag: str = "-encoding") -> str:
     """Return UTF-8 text with plain line ends, or name the first line that is no such text."""
     try:
         text, place = data.decode(), data.find(b"\0")
@@ -102,13 +102,13 @@ def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1) 
         line = first_line() + data.count(b"\n", 0, place)
         raise XbowError(
             f"{origin}, line {line}: the byte {data[place]:#04x} is not UTF-8 text. Save the file as UTF-8 text, or "
-            "name its encoding, as in -encoding cp1252 or -encoding utf-16."
+            f"name its encoding, as in {flag} cp1252 or {flag} utf-16."
         )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def read_all(source: Source) -> str:
-    return decode(source.head(sys.maxsize), source.origin).removeprefix("\ufeff")
+def read_all(source: Source, flag: str = "-encoding") -> str:
+    return decode(source.head(sys.maxsize), source.origin, flag=flag).removeprefix("\ufeff")
 
 
 def count(data: bytes, byte: bytes) -> int:

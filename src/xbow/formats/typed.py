@@ -68,7 +68,7 @@ def _kind(cells: pl.Series, origin: str) -> Kind:
         return Kind.FRACTIONS if cells.dtype.is_float() else Kind.WHOLE
     # Numbers beside one stray word are stored as strings, and are still no text.
     n_numbers = cells.cast(pl.String).cast(pl.Float32, strict=False).count()
-    return Kind.WHOLE if 2 * n_numbers >= cells.count() > 0 else Kind.WORDS
+    return Kind.WHOLE if 2 * n_numbers >= cells.count() else Kind.WORDS
 
 
 def row_chunks(

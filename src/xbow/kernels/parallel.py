@@ -5,12 +5,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from itertools import chain, islice, starmap
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 
@@ -18,30 +19,8 @@ CACHE_BYTES = 1 << 19  # scratch arrays of this size stay in a core's own cache
 
 # Pool threads do not inherit this, so parallel code that is called from parallel code runs serially.
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread. The limit is process-wide, so the last caller to leave restores it."""
-
-    def __init__(self) -> None:
-        self.lock, self.n_callers, self.limit = threading.Lock(), 0, ExitStack()
-        self.libraries: ThreadpoolController | None = None
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.n_callers:
-                self.libraries = self.libraries or ThreadpoolController()
-                self.limit.enter_context(self.libraries.limit(limits=1, user_api="blas"))
-            self.n_callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.n_callers -= 1
-            if not self.n_callers:
-                self.limit.close()
-
-
-_serial_blas = _SerialBlas()
+# The limit on BLAS can be process-wide. Callers take turns, so that each restores what it found.
+_turn = threading.RLock()
 
 
 def n_cores() -> int:
@@ -53,9 +32,10 @@ def n_cores() -> int:
 def threads(n_threads: int | None = None) -> Iterator[None]:
     """Let imap use this many threads, each with its own serial BLAS."""
     n_threads = n_threads or n_cores()
-    pool = ThreadPoolExecutor(n_threads)
-    token = _pool.set((pool, n_threads) if n_threads > 1 else None)
-    with _serial_blas:
+    serial_blas = partial(threadpool_limits, 1, "blas")
+    with _turn, serial_blas():
+        pool = ThreadPoolExecutor(n_threads, initializer=serial_blas)
+        token = _pool.set((pool, n_threads) if n_threads > 1 else None)
         try:
             yield
         finally:

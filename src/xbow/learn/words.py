@@ -20,8 +20,9 @@ from xbow.settings import Recipe
 WITHOUT_FRAMES = ("pdf", "generic")
 
 
-def check_size(recipe: Recipe, n_features: int) -> None:
-    """Refuse a codebook that cannot be built, before any frame is read."""
+def check_recipe(recipe: Recipe, n_features: int) -> int:
+    """Refuse a codebook that cannot be built, before any frame is read. Return the fewest columns it can have."""
+    recipe.check()
     if recipe.method == "generic" and n_features > MAX_GENERIC_FEATURES:
         raise XbowError(
             f"-c generic on {n_features} features would make 2^{n_features} words; the limit is "
@@ -29,6 +30,8 @@ def check_size(recipe: Recipe, n_features: int) -> None:
         )
     if recipe.method == "pdf":
         check_memory(32 * recipe.size * n_features, f"A codebook of {recipe.size:,} words", "Lower -size.")
+    n_words = 1 if recipe.reduce else 1 << n_features if recipe.method == "generic" else recipe.size
+    return 1 if recipe.runs else n_words * (1 if recipe.encode == "count" else n_features)
 
 
 def learn_words(frames: Floats, recipe: Recipe) -> Codebook:

@@ -1,0 +1,139 @@
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from conftest import INPUTS
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_info
+
+from xbow import BagOfWords, XbowError
+
+TABLE = pl.read_csv(INPUTS / "llds_labels.csv", separator=";").sort("name", maintain_order=True)
+PARTS = TABLE.partition_by("name")
+ARRAYS = [part.drop("name", "label").to_numpy() for part in PARTS]
+OPTIONS = "-attributes n1[3]2[3] -size 6,4 -a 2 -e 2 0 -standardizeInput -log -idf -norm 1"
+PARAMETERS = {"size": [6, 4], "assignments": 2, "energy": (2, 0), "standardize_input": True, "log": True, "idf": True}
+
+
+def test_class_and_command_share_results_and_codebooks(xbow, inputs):
+    TABLE.drop("label").write_csv("llds.csv", include_header=False)
+    xbow(f"-i llds.csv {OPTIONS} -B command -o out.npz")
+    expected = np.load("out.npz")["bags"]
+    encoder = BagOfWords(attributes="1[3]2[3]", norm=1, **PARAMETERS)
+    assert_array_equal(encoder.fit_transform(ARRAYS), expected)
+    encoder.save("class")
+    xbow("-i llds.csv -b class -o again.npz")
+    assert_array_equal(np.load("again.npz")["bags"], expected)
+    loaded = BagOfWords.load("command")
+    assert_array_equal(loaded.transform(ARRAYS), expected)
+    assert loaded.get_params().items() >= (PARAMETERS | {"assignments": [2, 2]}).items()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TABLE,
+        TABLE.to_pandas().astype({"name": "category", "f1": "Float64"}),
+        TABLE.to_pandas().set_index("name"),
+        pd.read_parquet(INPUTS / "opensmile.parquet").sort_index(),
+        PARTS,
+        [pd.DataFrame(array) for array in ARRAYS],
+        pd.Series(ARRAYS),
+        [array.tolist() for array in ARRAYS],
+    ],
+    ids=["polars", "pandas", "indexed", "opensmile", "tables", "bare tables", "series", "lists"],
+)
+def test_every_kind_of_input_gives_the_same_bags(data):
+    encoder = BagOfWords(size=8, standardize_input=True)
+    expected = clone(encoder).fit_transform(ARRAYS)
+    assert_array_equal(encoder.fit_transform(data), expected)
+    assert_array_equal(encoder.transform(data), expected)
+    assert_array_equal(encoder.transform(ARRAYS), expected)
+
+
+def test_an_empty_array_keeps_its_row(block_bytes):
+    block_bytes(300)
+    bags = BagOfWords(size=1).fit_transform([np.empty((0, 6)), *ARRAYS, np.empty((0, 6))])
+    assert bags[:, 0].tolist() == pytest.approx([0.001, *map(len, ARRAYS), 0.001])
+
+
+def test_grid_search_over_a_pipeline():
+    rng, classes = np.random.default_rng(0), np.arange(24) % 2
+    bags = [rng.normal(3 * label, size=(rng.integers(20, 40), 3)) for label in classes]
+    pipeline = make_pipeline(BagOfWords(norm="l2", supervised=False), LinearSVC())
+    search = GridSearchCV(pipeline, {"bagofwords__size": [1, 6]}, cv=2, error_score="raise").fit(bags, classes)
+    assert (search.best_params_, search.best_score_) == ({"bagofwords__size": 6}, 1)
+
+
+@pytest.mark.parametrize("data", [ARRAYS, ["one two", "two three"]], ids=["arrays", "texts"])
+def test_pickle_keeps_the_model_and_clone_drops_it(data):
+    encoder = BagOfWords(size=5, log=True)
+    bags = encoder.fit_transform(data)
+    assert (pickle.loads(pickle.dumps(encoder)).transform(data) != bags).sum() == 0
+    assert repr(clone(encoder)) == "BagOfWords(log=True, size=5)"
+    with pytest.raises(NotFittedError):
+        clone(encoder).transform(data)
+
+
+def test_set_output_gives_a_row_for_each_bag():
+    encoder = BagOfWords(size=2).set_output(transform="pandas")
+    bags = encoder.fit_transform(TABLE.to_pandas())
+    assert bags.columns.tolist() == encoder.get_feature_names_out().tolist() == ["W(0)", "W(1)"]
+    assert bags.index.tolist() == TABLE["name"].unique(maintain_order=True).to_list()
+    assert_array_equal(encoder.set_output(transform="polars").transform(TABLE), bags)
+    assert encoder.set_output(transform="pandas").fit_transform(["a b", "b"]).values.tolist() == [[1, 1], [0, 1]]
+
+
+def test_windows_come_with_names_and_times(xbow, inputs):
+    xbow("-i timed.csv -t 1 0.1 -b timed.codebook -o out.npz")
+    expected, encoder = np.load("out.npz"), BagOfWords.load("timed.codebook")
+    table = pd.read_csv("timed-opensmile-python.csv", dtype={"file": str})
+    table = table.assign(start=pd.to_timedelta(table["start"])).set_index(["file", "start", "end"])
+    bags, names, times = encoder.transform_windows(table, 1, 0.1)
+    assert_array_equal(bags, expected["bags"])
+    assert (names, times.tolist()) == (expected["names"].tolist(), expected["times"].tolist())
+
+
+def test_arrays_get_their_times_from_the_frame_step():
+    encoder = BagOfWords(size=1, attributes="11r[4]").fit(ARRAYS)
+    bags, names, times = encoder.transform_windows([ARRAYS[0][:5]], 1, 1, frame_step=0.5)
+    assert (bags.tolist(), names, times.tolist()) == ([[2], [3], [2]], ["0"] * 3, [0, 1, 2])
+
+
+def test_input_and_thread_settings_stay_as_they_were():
+    arrays, before = [np.float32(array) for array in ARRAYS], threadpool_info()
+    for array in arrays:
+        array.flags.writeable = False
+    encoder = BagOfWords(size=4, standardize_input=True, method="kmeansnorm")
+    with ThreadPoolExecutor(3) as executor:
+        results = list(executor.map(lambda _: clone(encoder).fit_transform(arrays).tolist(), range(6)))
+    assert results == results[:1] * 6
+    assert threadpool_info() == before
+
+
+@pytest.mark.parametrize(
+    ("parameters", "data", "message"),
+    [
+        ({}, ARRAYS[0], r"\[X\]"),
+        ({}, [], "empty"),
+        ({}, [ARRAYS[0], ARRAYS[1][:, :2]], r"X\[1\] has 2 features"),
+        ({}, [ARRAYS[0], ARRAYS[1][0]], r"X\[1\].*shape"),
+        ({}, [ARRAYS[0], np.full((3, 6), np.nan)], r"X\[1\]\[0\]"),
+        ({}, TABLE.with_columns(f2=None), "row 1, column 3"),
+        ({"size": 2.5}, ARRAYS, "whole number"),
+        ({"method": "kmean"}, ARRAYS, "kmeans"),
+        ({"supervised": True}, ARRAYS, "label"),
+        ({"window": (1, 1)}, ARRAYS, "transform_windows"),
+    ],
+)
+def test_bad_input_raises_our_error(parameters, data, message):
+    with pytest.raises(XbowError, match=message):
+        BagOfWords(**{"size": 2} | parameters).fit_transform(data)
