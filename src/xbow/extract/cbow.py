@@ -16,6 +16,7 @@ from xbow.extract.files import Paths, given_paths, name_files
 from xbow.extract.settings import CbowSettings
 from xbow.extract.tokens import tokenised, tokens_of
 from xbow.formats.paths import find_files
+from xbow.formats.staging import Staging
 from xbow.formats.texts import are_tables, read_plain, read_text_columns
 from xbow.formats.word_vectors import WordVectors
 from xbow.frames import Frames
@@ -72,7 +73,7 @@ class Cbow(CbowSettings):
         """Write a line for each row that has tokens, and return their counts."""
         corpus, counts = tokenised(corpus, self.stop_chars)
         n_lines = 0
-        with open(path, "wb") as file:
+        with Staging() as staging, staging.open(path) as file:
             for lines in corpus.map("preparing", _lines):
                 lines.write_csv(file, include_header=False, quote_style="never")
                 n_lines += len(lines)

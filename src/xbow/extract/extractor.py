@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import polars as pl
 
@@ -43,8 +44,10 @@ class Extractor(ExtractSettings):
         write = frame_writer(path := os.fspath(path))
         read, blocks = self._open(given_paths(inputs))
         check_outputs([path], read)
-        with threads(self.threads), Staging() as staging, staging.open(path) as file:
-            write(file, _counted(blocks))
+        with threads(self.threads), Staging() as staging:
+            first = next(blocks)  # this reads the texts, whose errors must not pass for the output's
+            with staging.open(path) as file:
+                write(file, _counted(chain([first], blocks)))
         log.info(f"wrote {path}")
 
     def _open(self, given: list[str]) -> tuple[list[str], Iterator[pl.DataFrame]]:

@@ -53,6 +53,8 @@ def file_frames(
             return f"{path}: {error}"
         except OSError as error:
             return f"{path}: {error.strerror}. Make it readable"
+        except MemoryError:
+            return f"{path}: it does not fit in memory, or its header is damaged. Split it or save it again"
 
     n_skipped = 0
     for row, frames in enumerate(track(imap(attempt, paths), "extracting", len(paths))):

@@ -48,11 +48,11 @@ def read_grey(path: str, max_side: int) -> Floats:
     from PIL import Image, ImageOps, UnidentifiedImageError
 
     try:
-        with open(path, "rb") as file:
-            image = ImageOps.exif_transpose(Image.open(file))
+        with Image.open(path) as stored:
+            image = ImageOps.exif_transpose(stored)
     except UnidentifiedImageError as error:
         raise XbowError("no image in a known format. Save it as PNG or JPEG") from error
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:  # decoders raise all of these
+    except Exception as error:  # each of Pillow's decoders has errors of its own
         raise XbowError(f"no readable image ({error}). Save it again as PNG or JPEG") from error
     if image.mode.startswith(("I", "F")):  # more than 8 bits, of which a camera may use any part
         values = np.asarray(image, np.float32)

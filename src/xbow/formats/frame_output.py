@@ -36,14 +36,17 @@ def _write_csv(file: IO[bytes], blocks: Iterable[pl.DataFrame]) -> None:
 
 
 def _write_parquet(file: IO[bytes], blocks: Iterable[pl.DataFrame]) -> None:
-    """polars cannot add to a Parquet file, but it can stream one from other files."""
-    with tempfile.TemporaryDirectory(prefix="xbow-") as folder:
+    """polars cannot add to a Parquet file, but it can stream one from other files. Those go where there is room for it."""
+    with tempfile.TemporaryDirectory(prefix=".xbow-", dir=os.path.dirname(file.name) or ".") as folder:
         parts = []
         for number, block in enumerate(_gathered(blocks)):
             parts.append(os.path.join(folder, f"{number}.arrow"))
             block.write_ipc(parts[-1])
         n_rows = table.BLOCK_BYTES // (4 * block.width) + 1  # readers then need not unpack more than they ask for
-        pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=n_rows)
+        try:
+            pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=n_rows)
+        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            raise OSError(str(error)) from error
 
 
 def _gathered(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
