@@ -39,10 +39,16 @@ class Command(click.Command):
     """Calls `run` with an instance of each record, and a Call. Its docstring is the description in the help.
 
     `run` imports the library itself, so that help is instant and -threads is known before polars starts.
+    `leading` names an option whose flag may be left out when its value comes first.
     """
 
     def __init__(
-        self, run: Callable[..., None], records: Sequence[type], examples: str, without: Collection[str] = ()
+        self,
+        run: Callable[..., None],
+        records: Sequence[type],
+        examples: str,
+        without: Collection[str] = (),
+        leading: str | None = None,
     ) -> None:
         self.run, self.records, self.examples = run, records, examples
         self.options = {
@@ -53,9 +59,13 @@ class Command(click.Command):
         }
         parameters: list[click.Parameter] = [_parameter(name, declared) for name, (declared, _) in self.options.items()]
         super().__init__(None, {"help_option_names": ["-h", "--help"]}, params=parameters, help=run.__doc__)
+        self.leading = self.options[leading][0] if leading else None
+        self.options_metavar = f"{self.leading.values} [OPTIONS]" if self.leading else "[OPTIONS]"
         click.version_option(__version__, message="xbow %(version)s")(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if self.leading and args and not args[0].startswith("-"):
+            args = [self.leading.flag, *args]
         tokens, ctx.obj = read_tokens(args or ["-h"], {name: declared for name, (declared, _) in self.options.items()})
         return super().parse_args(ctx, tokens)
 

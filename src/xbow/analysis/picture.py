@@ -1,0 +1,92 @@
+"""A picture of a codebook: a row for each part, with its usage and a map of its words."""
+
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from typing import IO
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+
+from xbow.analysis.description import part_titles
+from xbow.analysis.usage import TermUsage, Usage
+from xbow.arrays import Floats, Ints
+from xbow.model import Model
+
+BLUE, RED = "#3b6ea8", "#d1402f"
+MOST_NUMBERED = 50  # more words than this would hide behind their numbers
+
+
+def draw(file: IO[bytes], kind: str, model: Model, usages: Sequence[Usage]) -> None:
+    """Without usages, draw the maps alone."""
+    titles = part_titles(model)
+    words = [None] * bool(model.dictionary) + [codebook.words for codebook in model.codebooks]
+    n_rows = len(usages or model.codebooks)
+    figure = Figure(figsize=(12 if usages else 6.5, 4.5 * n_rows), layout="constrained")
+    rows = figure.subplots(n_rows, 2 if usages else 1, squeeze=False)
+    for place, row in enumerate(rows, len(titles) - n_rows):
+        title, usage, own = titles[place], usages[place] if usages else None, words[place]
+        if usage:
+            _draw_usage(row[0], title, usage)
+        if isinstance(usage, TermUsage):
+            _draw_terms(row[-1], usage)
+        elif own is not None:
+            _draw_map(row[-1], title, own, usage.counts if usage else None)
+        for axes in row:
+            axes.spines[["top", "right"]].set_visible(False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a term may need a glyph that the font lacks
+        figure.savefig(file, format=kind, dpi=110)
+
+
+def principal_plane(words: Floats) -> tuple[Floats, Floats]:
+    """Return the words along their two directions of most variance, and the share of the variance in each."""
+    left, lengths, _ = np.linalg.svd(words - words.mean(axis=0, dtype=np.float64), full_matrices=False)
+    places, shares = left[:, :2] * lengths[:2], lengths[:2] ** 2 / (lengths @ lengths or 1)
+    return np.pad(places, ((0, 0), (0, 2 - len(shares)))), np.pad(shares, (0, 2 - len(shares)))
+
+
+def _draw_usage(axes: Axes, title: str, usage: Usage) -> None:
+    counts, n_used = np.sort(usage.counts)[::-1], int(np.count_nonzero(usage.counts))
+    unit, amount = ("terms", "occurrences") if isinstance(usage, TermUsage) else ("words", "frames nearest to the word")
+    starts = np.flatnonzero(np.diff(counts, prepend=-1))  # one step for each count, however many words share it
+    if n_used:
+        axes.stairs(counts[starts], [*starts, len(counts)], fill=True, color=BLUE)
+        axes.axhline(counts.mean(), color="black", linestyle="--", linewidth=1, label="even usage")
+        if n_used < len(counts):
+            axes.axvspan(n_used, len(counts), color=RED, alpha=0.15, label=f"{len(counts) - n_used:,} unused")
+        axes.set(xlim=(0, len(counts)), yscale="symlog" if counts[0] > 20 * np.median(counts) else "linear")
+        axes.legend(loc="upper right")
+    axes.set(title=f"{title}: usage of {len(counts):,} {unit}", xlabel=f"{unit}, most used first", ylabel=amount)
+    axes.set_ylim(bottom=0)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+
+
+def _draw_terms(axes: Axes, usage: TermUsage) -> None:
+    most = usage.most_used(20)[::-1]
+    axes.barh(range(len(most)), usage.counts[most], color=BLUE)
+    axes.set_yticks(range(len(most)), [repr(term[:30])[1:-1] for term in usage.terms.gather(most)], parse_math=False)
+    axes.set(title="Text: the most used terms", xlabel="occurrences")
+
+
+def _draw_map(axes: Axes, title: str, words: Floats, counts: Ints | None) -> None:
+    places, shares = principal_plane(words)
+    size = float(np.clip(8000 / len(words), 2, 60))
+    scatter = partial(axes.scatter, s=size, linewidths=0, rasterized=True)
+    if counts is None:
+        scatter(*places.T, color=BLUE)
+    else:
+        order, unused = np.argsort(counts)[np.count_nonzero(counts == 0) :], counts == 0  # the most used lie on top
+        colours = LogNorm(counts[order[0]], max(counts.max(), counts[order[0]] + 1))
+        dots = scatter(*places[order].T, c=counts[order], norm=colours)
+        bar = axes.figure.colorbar(dots, label="frames nearest to the word", format=LogFormatter())
+        bar.ax.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+        if unused.any():
+            scatter(*places[unused].T, color=RED, marker="x", linewidths=1, label="unused")
+            axes.legend(loc="upper right")
+    for number, place in enumerate(places if len(words) <= MOST_NUMBERED else ()):
+        axes.annotate(str(number), place, (4, 4), textcoords="offset points", fontsize=8)
+    xlabel, ylabel = (f"principal axis {n} ({share:.0%} of the variance)" for n, share in enumerate(shares, 1))
+    axes.set(title=f"{title}: map of the words", xlabel=xlabel, ylabel=ylabel)
