@@ -93,7 +93,8 @@ def check_not_leaked(values: Matrix, labels: pl.Series, origin: str) -> None:
     rows = np.flatnonzero(~np.isnan(numbers))
     if len(rows) < 10 or len(np.unique(numbers[rows])) < 2:
         return
-    for column in sorted({0, *range(values.shape[1])[-8:]}):  # labels stand at the ends
+    columns = range(values.shape[1])
+    for column in sorted({*columns[:1], *columns[-8:]}):  # labels stand at the ends
         if not (values[rows, column] - numbers[rows]).any():
             raise XbowError(f"{origin}: column {column + 1} of the values is the label. Mark it c or r in -attributes.")
 

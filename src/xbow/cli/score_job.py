@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 
 import click
 import numpy as np
+import polars as pl
 
 from xbow.analysis.measures import ClassScores, Scores
 from xbow.analysis.score import Result, Search, score_folds, score_partition
@@ -31,9 +32,11 @@ WIDEST_CONFUSION = 30
 def run_score(partitions: Partitions, files: BagFiles, scoring: Scoring, seed: int, call: Call) -> None:
     paths = [path for path in (partitions.train, partitions.test) if path]
     check_outputs(filter(None, [partitions.json]), filter(None, [*paths, files.labels, call.running.props]))
-    bags = [open_bags(path, partitions.attributes, files) for path in paths]
-    for path, part in zip(paths, bags, strict=True):
-        check_not_leaked(part.values, chosen_label(part.index, scoring.label, path), path)
+    bags = []
+    for path in paths:
+        part = read_bags(path, partitions.attributes, files.encoding, files.missing)
+        bags.append(replace(part, index=with_labels(part.index, path, files)))
+        check_not_leaked(part.values, chosen_label(bags[-1].index, scoring.label, path), path)
     if partitions.test:
         bags[1] = with_columns(bags[1], partitions.test, bags[0].values.shape[1], partitions.train)
         if n_shared := bags[1].index["name"].is_in(bags[0].index["name"].implode()).sum():
@@ -47,17 +50,16 @@ def run_score(partitions: Partitions, files: BagFiles, scoring: Scoring, seed: i
         click.echo(_report(result, partitions.folds))
 
 
-def open_bags(path: str, attributes: str | None, files: BagFiles) -> Bags:
-    bags = read_bags(path, attributes, files.encoding, files.missing)
+def with_labels(index: pl.DataFrame, origin: str, files: BagFiles) -> pl.DataFrame:
+    """Replace the bags' own labels by those of -l, if it is given."""
     if not files.labels:
-        return bags
-    if bags.index["name"].has_nulls() or "time" in bags.index:
+        return index
+    if index["name"].has_nulls() or "time" in index:
         raise XbowError(
-            f"-l goes by name, but {path} has {'windows' if 'time' in bags.index else 'no names'}. Give -l to the "
+            f"-l goes by name, but {origin} has {'windows' if 'time' in index else 'no names'}. Give -l to the "
             "command that makes the bags."
         )
-    labels = read_labels(files.labels, files.encoding, timed=False)
-    return replace(bags, index=attach_labels(bags.index.drop(label_columns(bags.index)), labels, None))
+    return attach_labels(index.drop(label_columns(index)), read_labels(files.labels, files.encoding, timed=False), None)
 
 
 def score_bags(

@@ -1,0 +1,78 @@
+"""The model file of a harmonium. docs/harmonium.md defines the format."""
+
+import json
+from typing import IO, Any
+
+import numpy as np
+
+from xbow.analysis.harmonium import Network, Weights
+from xbow.arrays import Floats
+from xbow.errors import XbowError
+from xbow.formats.lines import Lines
+from xbow.formats.numbers import matrix_text
+from xbow.model import Scaling
+
+VERSION = 1
+
+
+def write_network(file: IO[bytes], network: Network) -> None:
+    weights, scaling = network.weights, network.scaling
+    head = [
+        ("xbowHarmonium", VERSION),
+        ("units", network.classifier.shape[1]),
+        ("binary", *network.binary_widths),
+        ("real", *network.real_widths),
+        ("threshold", network.threshold),
+        ("classes", json.dumps(network.classes)),  # as JSON, no class can start a line
+    ]
+    file.write("".join(";".join(map(str, line)) + "\n" for line in head).encode())
+    tables = {
+        "binaryInputs": np.column_stack([weights.alpha, weights.w]),
+        "realInputs": np.column_stack([scaling.shifts, scaling.divisors, weights.beta, weights.log_sigma, weights.u]),
+        "classifier": network.classifier,
+    }
+    for name, table in tables.items():
+        file.write(f"{name}\n".encode() + matrix_text(table))
+    file.write(b"end\n")
+
+
+def read_network(path: str) -> Network:
+    lines = Lines(path, "Give -b a whole file that xbow harmonium -B wrote.")
+
+    def values(key: str) -> list[str]:
+        found, *rest = lines.fields(key)
+        if found != key:
+            raise lines.unexpected(key)
+        return rest
+
+    def table(key: str, n_rows: int, n_columns: int) -> Floats:
+        values(key)
+        return lines.matrix(n_rows, n_columns, key)
+
+    if (version := lines.whole(";".join(values("xbowHarmonium")), "a format version", 1)) > VERSION:
+        raise XbowError(f"{path} has format version {version}, and this xbow reads up to {VERSION}. Upgrade xbow.")
+    n_units = lines.whole(";".join(values("units")), "the number of units", 1, 1 << 16)
+    binary, real = (tuple(lines.whole(n, "a view's width", 1) for n in values(key)) for key in ("binary", "real"))
+    if not binary + real:
+        raise lines.error("the model has no view")
+    threshold = lines.number(";".join(values("threshold")), "the threshold", 0)
+    classes = _classes(lines, ";".join(values("classes")))
+    x, z = table("binaryInputs", sum(binary), 1 + n_units), table("realInputs", sum(real), 4 + n_units)
+    if len(wrong := np.flatnonzero(z[:, 1] <= 0)):
+        raise lines.error("a deviation must be above 0", lines.n_read - len(z) + 1 + wrong[0])
+    classifier = table("classifier", len(classes), n_units)
+    values("end")
+    weights = Weights(x[:, 0], z[:, 2], z[:, 3], x[:, 1:].copy(), z[:, 4:].copy())
+    return Network(binary, real, threshold, Scaling("standardize", z[:, 0], z[:, 1]), weights, classes, classifier)
+
+
+def _classes(lines: Lines, text: str) -> list[Any]:
+    try:
+        classes = json.loads(text)
+        "".join(map(str, classes)).encode()  # JSON can spell half of a surrogate pair
+    except (ValueError, TypeError, RecursionError) as error:
+        raise lines.unexpected("a JSON list of classes") from error
+    kinds = set(map(type, classes))
+    if not isinstance(classes, list) or len(kinds) > 1 or not kinds <= {str, int, float, bool}:
+        raise lines.unexpected("a JSON list of classes of one kind")
+    return classes
