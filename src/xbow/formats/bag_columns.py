@@ -53,6 +53,8 @@ def layout_by_headings(head: Head) -> Layout:
 def layout_by_form(head: Head, cells: pl.Series, origin: str) -> Layout:
     """Go by how the cells of the first rows are written: 'name';0.40;12.0;...;12.0;label. `cells` keep their quotes."""
     n_columns = len(head.kinds)
+    if head.kinds == (Kind.WORDS,):
+        return _layout([LABEL], head)  # another separator, which the caller reports
 
     def marks(pattern: str) -> Mask:
         return cells.str.contains(pattern).to_numpy().reshape(-1, n_columns)
@@ -63,7 +65,14 @@ def layout_by_form(head: Head, cells: pl.Series, origin: str) -> Layout:
     quoted = np.asarray(marks("^[\"']").all(axis=0))
     first = int(roles[0] == LABEL or (quoted[0] and not quoted.all()))
     roles[:first] = [NAME] * first
-    if first < n_columns - 1 and marks(r"^[0-9]+\.[0-9]{2,6}$")[:, first].all() and foreign[first]:
+    # Time stamps have a fixed number of decimals, which nearly always shows in a final 0.
+    fixed = np.asarray(marks(r"^[0-9]+\.[0-9]{2,}$").all(axis=0))
+    short = marks(r"\.[0-9]{2,3}$")[:, first:]
+    if (
+        first < n_columns - 1
+        and fixed[first]
+        and (foreign[first] or (len(short) > 4 and short[:, 0].all() and not short[:, 1].any()))
+    ):
         roles[first] = TIME
     is_label = foreign | marks(r"^\?$").any(axis=0) | np.equal(roles, LABEL)
     last = n_columns - min(int(np.argmin(is_label[::-1])), MOST_LABELS)
