@@ -18,8 +18,8 @@ T = TypeVar("T")
 class ClusterCorpus(Corpus):
     """Once kept, its parts are futures of blocks. Dask computes again those that a lost worker held."""
 
-    def __init__(self, client: Any, parts: Iterable[Any], n_parts: int | None = None, *, kept: bool = False) -> None:
-        super().__init__(parts, n_parts, kept=kept)
+    def __init__(self, client: Any, parts: Iterable[Any], n_parts: int | None, sizes: list[int] | None = None) -> None:
+        super().__init__(parts, n_parts, sizes)
         self.client = client
 
     def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
@@ -27,16 +27,17 @@ class ClusterCorpus(Corpus):
         return iter(track(in_order(self._submit(work, *arguments), n_ahead), activity, self.n_parts))
 
     def keep(self, change: Callable[[Frames], Frames] | None = None) -> Corpus:
-        if self.kept and not change:
+        if self.sizes and not change:
             return self
         futures = list(self._submit(change or same))
-        return ClusterCorpus(self.client, futures, len(futures), kept=True)
+        sizes = track(self.client.map(len, futures, pure=False), "reading")
+        return ClusterCorpus(self.client, futures, len(futures), [size.result() for size in sizes])
 
     def _submit(self, work: Callable[..., Any], *arguments: Iterable[Any]) -> Iterator[Any]:
         # A task's result goes to each worker once and, unlike scattered data, outlives a worker.
         shared = self.client.submit(partial(same, work), pure=False)
         for job in zip(self.parts, *arguments, strict=True):
-            yield self.client.submit(_call if self.kept else run, shared, *job, pure=False)
+            yield self.client.submit(_call if self.sizes else run, shared, *job, pure=False)
 
 
 def _call(work: Callable[..., T], *arguments: Any) -> T:

@@ -22,8 +22,9 @@ KEEP_BYTES = 256 << 20
 class Corpus:
     """Blocks of frames in input order. A corpus of files can be walked once, a kept one any number of times."""
 
-    def __init__(self, parts: Iterable[Part], n_parts: int | None = None, *, kept: bool = False) -> None:
-        self.parts, self.n_parts, self.kept = parts, n_parts, kept
+    def __init__(self, parts: Iterable[Part], n_parts: int | None = None, sizes: list[int] | None = None) -> None:
+        self.parts, self.n_parts = parts, n_parts
+        self.sizes = sizes or []  # each block's number of frames, once the corpus is kept
 
     def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
         """Yield work(block, *its arguments) for each block, in order, working ahead in parallel."""
@@ -31,18 +32,19 @@ class Corpus:
 
     def keep(self, change: Callable[[Frames], Frames] | None = None) -> "Corpus":
         """Read and change each block once, holding KEEP_BYTES of them in memory and the rest in a temporary file."""
-        if self.kept and not change:
+        if self.sizes and not change:
             return self
         parts: list[Part] = []
-        size, spill = 0, None
+        sizes, size, spill = [], 0, None
         for block in self.map("reading", change or same):
+            sizes.append(len(block))
             size += sys.getsizeof(block)
             if size <= KEEP_BYTES:
                 parts.append(partial(same, block))
             else:
                 spill = spill or _Spill()
                 parts.append(spill.store(block))
-        return Corpus(parts, len(parts), kept=True)
+        return Corpus(parts, len(parts), sizes)
 
 
 def run(work: Callable[..., T], part: Part, *arguments: Any) -> T:

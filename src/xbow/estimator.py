@@ -47,7 +47,7 @@ class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[mis
 
     >>> frames = [np.array([[0.0], [0.1], [5.0]]), np.array([[5.1]])]
     >>> BagOfWords(size=2, method="kmeans++").fit_transform(frames).tolist()
-    [[2.0, 1.0], [0.0, 1.0]]
+    [[1.0, 2.0], [1.0, 0.0]]
     """
 
     threads: int | None = None

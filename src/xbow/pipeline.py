@@ -71,7 +71,7 @@ def prepare(task: Task, model: Model, settings: Settings) -> tuple[Task, Model]:
             raise XbowError("No term of the text is within -minTermFreq and -maxTermFreq. Widen those limits.")
         model = replace(model, dictionary=dictionary)
     corpus = corpus.keep()
-    if layout.groups and not sum(corpus.map("counting", len)):
+    if layout.groups and not sum(corpus.sizes):
         raise XbowError("No frame is left to learn from. If a column is always empty, mark it r in -attributes.")
     if layout.groups and (kind := _scaling(settings.standardize_input, settings.normalize_input)):
         model = replace(model, input_scaling=learn_input_scaling(corpus, layout, kind))
@@ -81,8 +81,7 @@ def prepare(task: Task, model: Model, settings: Settings) -> tuple[Task, Model]:
 def add_words(task: Task, model: Model, settings: Settings) -> Model:
     supervised = settings.supervised and model.columns.groups
     classes = split_classes(task.corpus, task.windows, task.labels) if supervised else None
-    sizes = list(task.corpus.map("counting", len))
-    return replace(model, codebooks=learn_codebooks(task.corpus, sizes, model, settings, classes))
+    return replace(model, codebooks=learn_codebooks(task.corpus, model, settings, classes))
 
 
 def add_up(task: Task, model: Model) -> Sums:

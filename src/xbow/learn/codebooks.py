@@ -2,11 +2,13 @@
 
 import logging
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from xbow.arrays import Floats, Ints
 from xbow.corpus import Corpus
 from xbow.errors import XbowError, shown
 from xbow.frames import Frames
@@ -31,26 +33,26 @@ def _summarise(kind: str, block: Frames) -> Summary:
 
 
 def learn_codebooks(
-    corpus: Corpus, sizes: list[int], model: Model, settings: Settings, classes: list[Members] | None
+    corpus: Corpus, model: Model, settings: Settings, classes: list[Members] | None
 ) -> tuple[Codebook, ...]:
-    """Learn the words of each numeric codebook. `sizes` are the blocks' numbers of frames."""
+    """Learn the words of each numeric codebook."""
     layout, codebooks = model.columns, []
     for (number, columns), positions in zip(layout.groups.items(), layout.positions, strict=True):
         recipe = settings.recipe(number)
         scaling = model.input_scaling and model.input_scaling.take(list(columns))
-        read = partial(gather, corpus, sizes, positions=positions, scaling=scaling, width=len(columns))
+        read = partial(gather, corpus, positions=positions, scaling=scaling, width=len(columns))
         if recipe.method in WITHOUT_FRAMES:  # each class would only repeat the same words
             size = len(classes) * math.ceil(recipe.size / len(classes)) if classes else recipe.size
             codebook = learn_words(np.empty((0, len(columns)), np.float32), replace(recipe, size=size))
         elif classes:
             codebook = _learn_by_class(read, classes, recipe)
         else:
-            codebook = learn_words(read(_sample(sum(sizes), recipe)), recipe)
+            codebook = learn_words(read(_sample(sum(corpus.sizes), recipe)), recipe)
         codebooks.append(with_assignment(codebook, recipe))
     return tuple(codebooks)
 
 
-def _learn_by_class(read: "partial[np.ndarray]", classes: list[Members], recipe: Recipe) -> Codebook:
+def _learn_by_class(read: Callable[[Ints], Floats], classes: list[Members], recipe: Recipe) -> Codebook:
     n_train = recipe.n_train and math.ceil(recipe.n_train / len(classes))
     share = replace(recipe, size=math.ceil(recipe.size / len(classes)), n_train=n_train)
     codebooks = []
@@ -62,7 +64,7 @@ def _learn_by_class(read: "partial[np.ndarray]", classes: list[Members], recipe:
     return join_classes(codebooks, [len(members) for members in classes])
 
 
-def _sample(n_frames: int, recipe: Recipe) -> np.ndarray:
+def _sample(n_frames: int, recipe: Recipe) -> Ints:
     n_wanted = sample_size(recipe.n_train, recipe.size, n_frames)
     if recipe.n_train is None and n_wanted < n_frames:
         log.info(f"learning from a sample of {n_wanted:,} of the {n_frames:,} frames; -numTrain 0 takes all")

@@ -1,6 +1,5 @@
 """Choosing the training frames."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -41,15 +40,14 @@ def sample(n_frames: int, n_wanted: int) -> Ints:
 
 def gather(
     corpus: Corpus,
-    sizes: Sequence[int],
     chosen: Ints,
     positions: slice | list[int],
     scaling: Scaling | None,
     width: int,
 ) -> Floats:
-    """Return the scaled features at `positions` of the chosen frames, in their order. `sizes` are the blocks'."""
+    """Return the scaled features at `positions` of the chosen frames, of a kept corpus, in their order."""
     check_memory(12 * len(chosen) * width, f"Learning from {len(chosen):,} frames", "Take a sample with -numTrain.")
-    order, starts = np.argsort(chosen), np.cumsum([0, *sizes])
+    order, starts = np.argsort(chosen), np.cumsum([0, *corpus.sizes])
     places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
     rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]
     frames = np.empty((len(chosen), width), np.float32)

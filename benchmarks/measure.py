@@ -1,0 +1,53 @@
+"""Timing whole processes. This side imports nothing large, since a child inherits its parent's peak memory."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).absolute().parent
+XBOW = [str(Path(sys.executable).with_name("xbow"))]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    printed: list[str]
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.{2 if self.seconds < 10 else 1}f} s, {self.megabytes:,.0f} MB"
+
+
+def script(name: str, *arguments: object) -> list[str]:
+    return [sys.executable, str(HERE / name), *map(str, arguments)]
+
+
+def measure(*commands: list[str]) -> Cost:
+    """Run the commands one after the other."""
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
+        for command in commands:
+            process = subprocess.Popen(command, stdout=out, stderr=err)
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            if process.returncode:
+                err.seek(0)
+                raise RuntimeError(f"{' '.join(command)} failed:\n{err.read()[-2000:]}")
+            peak = max(peak, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+        out.seek(0)
+        return Cost(time.perf_counter() - start, peak / 1e6, out.read().splitlines())
+
+
+def alternate(rivals: dict[str, list[list[str]]], repeats: int) -> dict[str, Cost]:
+    """Return each rival's median run. They take turns, and one that has had a minute sits out."""
+    runs: dict[str, list[Cost]] = {name: [] for name in rivals}
+    for _ in range(repeats):
+        for name, commands in rivals.items():
+            if sum(cost.seconds for cost in runs[name]) < 60:
+                runs[name].append(measure(*commands))
+    medians = {name: statistics.median_low(cost.seconds for cost in costs) for name, costs in runs.items()}
+    return {name: next(cost for cost in runs[name] if cost.seconds == medians[name]) for name in runs}

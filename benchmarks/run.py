@@ -1,0 +1,159 @@
+"""Time xbow against openXBOW (the jar named in OPENXBOW_JAR) and expert scripts, and print Markdown tables."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from jobs import ALL, HEADLINE, SINGLE, SPEECH, USUAL, WIDE, Job
+from measure import XBOW, Cost, alternate, measure, script
+
+JAR = os.environ.get("OPENXBOW_JAR") and ["java", "-Xmx16g", "-jar", os.path.abspath(os.environ["OPENXBOW_JAR"])]
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.ratios = options, []
+
+    def input(self, name: str) -> str:
+        if not (path := self.options.cache / name).exists():
+            subprocess.run(script("inputs.py", path, *filter(None, [self.options.data])), check=True)
+        return str(path)
+
+    def wanted(self, title: str) -> bool:
+        return bool(re.search(self.options.only, title))
+
+    def line(self, job: Job, name: str, source: str | None = None) -> list[str]:
+        return ["-i", self.input(source or job.input), *job.options.split(), "-o", f"{name}.{job.ending}"]
+
+    def race(self, job: Job, repeats: int) -> dict[str, Cost]:
+        rivals = {"xbow": [[*XBOW, *self.line(job, "xbow"), "-B", "xbow.codebook"]]}
+        for name in job.rivals:
+            if name != "openXBOW":
+                rivals[name] = [script("peers.py", name, *self.line(job, name))]
+            elif JAR:
+                rivals[name] = [[*JAR, *self.line(job, name), "-B", "openXBOW.codebook"]]
+        return alternate(rivals, repeats)
+
+    def check(self, job: Job, costs: dict[str, Cost]) -> None:
+        """Stop unless the rivals did xbow's work: openXBOW's bags must be xbow's from the same codebook."""
+        for name in costs.keys() & {"faiss", "random", "text"}:
+            measure(script("agree.py", "totals", f"xbow.{job.ending}", f"{name}.{job.ending}"))
+        if "openXBOW" in costs:
+            again = [*XBOW, *self.line(job, "again"), "-b", "openXBOW.codebook"]
+            measure(again, script("agree.py", "values", f"again.{job.ending}", f"openXBOW.{job.ending}"))
+
+    def headline(self) -> Iterator[list[object]]:
+        yield ["Job", "xbow", "openXBOW", "Over it", "Peer", "Over it", "Over random words", "Times the floor"]
+        for job in (job for job in HEADLINE if self.wanted(job.title)):
+            costs = self.race(job, self.options.repeats * (5 if "Tutorial" in job.title else 1))
+            self.check(job, costs)
+            ours, jar, peer = costs["xbow"], costs.get("openXBOW"), costs.get("faiss") or costs.get("text")
+            self.ratios.append(f"{job.title};{ratio(jar, ours)[:-1]};{ratio(peer, ours)[:-1]}")
+            harder = [ratio(costs.get("random"), ours), ratio(ours, costs.get("floor"))]
+            yield [job.title, ours, jar or "", ratio(jar, ours), peer or "", ratio(peer, ours), *harder]
+
+    def wide(self) -> Iterator[list[object]]:
+        yield ["Job", "Input", "xbow", "Over openXBOW", "Ten times the rows", "BagOfWords on those"]
+        for job in (job for job in WIDE if self.wanted(job.title)):
+            costs = self.race(job, 1)
+            larger = re.sub(r"(?<=-)\d+", lambda match: f"{match[0]}0", job.input, count=1)
+            large = measure([*XBOW, *self.line(job, "xbow", larger)])
+            inside = larger.endswith(".csv") and measure(script("inside.py", "class", *self.line(job, "xbow", larger)))
+            shape = re.search(r"[\dx]{3,}", job.input)[0].replace("x", " x ")
+            in_python = f"{float(inside.printed[-1]):.2f} s" if inside else ""
+            yield [job.title, shape, costs["xbow"], ratio(costs.get("openXBOW"), costs["xbow"]), large, in_python]
+
+    def pairs(self) -> Iterator[list[object]]:
+        yield ["Job", "xbow", "Compared with", "Its cost", "Ratio"]
+        for title, ours, other, theirs, repeats in self._pairs():
+            costs = alternate({"ours": ours, "theirs": theirs}, repeats)
+            yield [title, costs["ours"], other, costs["theirs"], ratio(costs["theirs"], costs["ours"])]
+        if self.wanted("EM"):
+            line = ["-i", self.input(SPEECH), "-size", "64", "-maxIter", "20"]
+            commands = (script("inside.py", "round", *line), script("peers.py", "mixture", *line))
+            ours, theirs = (float(measure(command).printed[-1]) for command in commands)
+            yield [
+                "A round of EM",
+                f"{ours * 1000:.0f} ms",
+                "scikit-learn",
+                f"{theirs * 1000:.0f} ms",
+                f"{theirs / ours:.1f}x",
+            ]
+        if self.wanted("tree"):
+            line = ["-i", self.input("frames-500000x130.csv"), "-c", "tree", "-size", "65536"]
+            note, seconds = measure(script("inside.py", "descent", *line)).printed
+            yield ["Descent of a tree of 65,536 words", f"{float(seconds):.2f} s", note, "", ""]
+
+    def _pairs(self) -> Iterator[tuple[str, list[list[str]], str, list[list[str]], int]]:
+        if self.wanted(title := "Apply a codebook to one short file"):
+            measure([*XBOW, "-i", self.input(SPEECH), *f"{ALL} {USUAL} -size 1000 -a 5 -B book".split()])
+            ours = [*XBOW, "-i", self.input("frames-280x130-timed.csv"), "-b", "book", "-o", "a.csv"]
+            yield title, [ours], "the imports", [[sys.executable, "-c", "import numpy, click, polars"]], 21
+        if self.wanted(title := "1,000 files of 95 frames"):
+            inputs = (self.input(f"frames-95000x130-by95.{ending}") for ending in ("files", "csv"))
+            ours, theirs = ([*XBOW, "-i", path, *f"{USUAL} -a 5 -o a.csv".split()] for path in inputs)
+            yield title, [ours], "one file", [theirs], self.options.repeats
+        if self.wanted(title := "A sweep of 5 sizes by 3 assignments"):
+            train, *others = (self.input(f"frames-{n}x130-timed.csv") for n in (95518, 30000, 30001))
+            sizes, choices, usual = (
+                (125, 250, 500, 1000, 2000),
+                (10, 20, 50),
+                f"-attributes nt1[65]2[65] {USUAL}".split(),
+            )
+            grid = ["-sizes", ",".join(map(str, sizes)), "-assignments", ",".join(map(str, choices)), "-o", "grid"]
+            loop = []
+            for size, n in ((size, n) for size in sizes for n in choices):
+                loop.append([*XBOW, "-i", train, *usual, *f"-size {size} -a {n} -B book -o a.csv".split()])
+                loop += [[*XBOW, "-i", other, "-b", "book", "-o", "a.csv"] for other in others]
+            yield title, [[*XBOW, "sweep", "-i", train, "-apply", *others, *usual, *grid]], "45 commands", loop, 1
+
+    def single(self) -> Iterator[list[object]]:
+        yield ["Job", "xbow"]
+        for title, line in SINGLE.items():
+            if self.wanted(title):
+                yield [title, measure([*XBOW, *(self.input(w[1:]) if w[0] == "@" else w for w in line.split())])]
+
+
+def ratio(slower: Cost | None, faster: Cost | None) -> str:
+    if not (slower and faster):
+        return ""
+    value = slower.seconds / faster.seconds
+    return f"{value:.{2 if value < 2 else 1 if value < 100 else 0}f}x"
+
+
+def main() -> None:
+    groups = ("headline", "pairs", "wide", "single")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", default=groups, help=f"any of {', '.join(groups)} (default: all)")
+    parser.add_argument("--data", type=whole_path, help="a folder with emodb/ and enwiki.txt.gz (default: stand-ins)")
+    parser.add_argument("--cache", type=whole_path, help="keep the inputs, about 6 GB, in this folder")
+    parser.add_argument("--only", default="", help="run only the jobs whose titles match this pattern")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each rival, of which the median counts")
+    parser.add_argument("--chart", type=whole_path, help="draw the headline ratios in this file")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        options.cache = (options.cache or Path(folder)) / ("real" if options.data else "synthetic")
+        options.cache.mkdir(parents=True, exist_ok=True)
+        bench = Bench(options)
+        for group in options.groups:
+            print(f"\n## {group}\n")
+            for number, row in enumerate(getattr(bench, group)()):
+                print(
+                    f"| {' | '.join(map(str, row))} |" + (f"\n{'|---' * len(row)}|" if not number else ""), flush=True
+                )
+        if options.chart and bench.ratios:
+            measure(script("chart.py", options.chart, *bench.ratios))
+
+
+def whole_path(text: str) -> Path:
+    return Path(text).absolute()
+
+
+if __name__ == "__main__":
+    main()
