@@ -12,9 +12,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from xbow import Harmonium
@@ -22,7 +23,7 @@ from xbow import Harmonium
 
 def svm(scaler):
     """A linear SVM whose C is chosen on its training data."""
-    return make_pipeline(scaler, GridSearchCV(LinearSVC(dual=False), {"C": [0.001, 0.01, 0.1, 1, 10]}, cv=3))
+    return make_pipeline(scaler, GridSearchCV(LinearSVC(dual=False), {"C": [0.003, 0.03, 0.3, 3]}, cv=3))
 
 
 def halves(digits, split):
@@ -41,6 +42,7 @@ def write_views(folder, views, digits):
 
 def compare(samples, n_binary, digits, n_splits, n_seeds):
     results = defaultdict(list)
+    like_the_harmonium = make_column_transformer((StandardScaler(), slice(n_binary, None)), remainder="passthrough")
 
     def run(name, model, split):
         train, test = halves(digits, split)
@@ -49,7 +51,7 @@ def compare(samples, n_binary, digits, n_splits, n_seeds):
         results[name].append((100 * accuracy, time.perf_counter() - start))
 
     for split in range(n_splits):
-        run("SVM on all inputs", svm(MinMaxScaler()), split)
+        run("SVM on all inputs", svm(like_the_harmonium), split)
         for units in (5, 10):
             for seed in range(n_seeds):
                 shared = {"n_binary": n_binary, "units": units, "seed": seed}

@@ -109,6 +109,13 @@ def test_the_margin_finds_what_likelihood_alone_passes_over():
     assert accuracy(c2=0) < 0.8
 
 
+def test_a_weak_signal_is_found_beside_many_correlated_inputs():
+    rng, classes = np.random.default_rng(0), np.arange(600) % 5
+    real = rng.normal(size=(600, 5)) @ rng.normal(size=(5, 160)) + rng.normal(size=(600, 160))
+    real += 0.4 * rng.normal(size=(5, 160))[classes]
+    assert Harmonium(units=5).fit(real[:400], classes[:400]).score(real[400:], classes[400:]) > 0.9
+
+
 def test_without_the_margin_labels_do_not_shape_the_units():
     values, classes = two_views(0)
     labelled, unlabelled = (Harmonium(n_binary=10, c2=0, rounds=2).fit(values, y) for y in (classes, None))

@@ -62,8 +62,10 @@ def _learn(x: Matrix, z: Floats, truth: Ints, settings: Training) -> Weights:
     weights = _first_weights(x, z, settings.units, rng)
     n_steps = max(FEWEST_STEPS, len(truth) // BATCH)
     descent, batches = _Adam(weights, settings.rate, settings.rounds * n_steps), _batches(len(truth), rng)
-    for _ in track(range(settings.rounds), "training", settings.rounds):
-        classifier = fit_classifier(weights.hidden(x, z), truth, settings) if settings.c2 else None
+    classifier = settings.margin * _first_classifier(int(truth.max()) + 1, settings.units, rng) if settings.c2 else None
+    for n_done in track(range(settings.rounds), "training", settings.rounds):
+        if n_done and settings.c2:
+            classifier = fit_classifier(weights.hidden(x, z), truth, settings)
         before = np.vstack([weights.w, weights.u])
         for rows in islice(batches, n_steps):
             hidden = weights.hidden(some_x := x[rows], some_z := z[rows])
@@ -86,6 +88,17 @@ def _first_weights(x: Matrix, z: Floats, n_units: int, rng: np.random.Generator)
     weights = Weights(alpha, np.zeros(len(u), np.float32), np.zeros(len(u), np.float32), w, u)
     keep_proper(weights)
     return weights
+
+
+def _first_classifier(n_classes: int, n_units: int, rng: np.random.Generator) -> Floats:
+    """Point the classes away from each other, at random.
+
+    An SVM on units that know nothing yet is close to 0. It would hardly pull on them, and both would stay as they are.
+    """
+    left, _, right = np.linalg.svd(rng.standard_normal((n_classes, n_units), np.float32), full_matrices=False)
+    rows = left @ right
+    rows -= rows.mean(axis=0)
+    return 0.3 * rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _batches(n_samples: int, rng: np.random.Generator) -> Iterator[Ints]:
