@@ -62,6 +62,11 @@ def test_what_xbow_writes_is_read_back(labels, values, named, timed):
         assert bags.index["time"].equals(index["time"]) if timed else "time" not in bags.index
 
 
+def test_whole_labels_with_a_point_are_no_values():
+    write("b.csv", VALUES["log"], [["1.0", "2.0", "3.0"] * 4])
+    assert labels_of(read_bags("b.csv")) == [["1", "2", "3"] * 4]
+
+
 def test_time_stamps_without_a_final_zero_are_no_values():
     write("b.csv", times=np.arange(12) / 2 + 0.25)
     assert_array_equal(read_bags("b.csv").values, COUNTS)
@@ -107,6 +112,7 @@ def test_arrays_from_numpy_and_scipy_are_bags_without_names():
         (",red,green\na,1,0.5\nb,2,0.25\n", "a", []),
         (",red,green\n0,1,0.5\n1,2,0.25\n", None, []),
         ("red;green\n1;0,5\n2;0,25\n", None, []),
+        ("W(10);W(2);class\n0.5;1;x\n0.25;2;y\n", None, [["x", "y"]]),
         ("arousal;W(0);W(1)\n0.1;1;0.5\n0.2;2;0.25\n", None, [["0.1", "0.2"]]),
     ],
 )

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,9 @@ MOST_LABELS = 8  # a longer run of odd columns is another codebook's
 # As xbow and openXBOW write a float32: 12.0, 0.30103 or 1e-7, but never 12, 0.50 or more than nine digits.
 _VALUE = r"^-?(?:[0-9]+\.0|[0-9]+\.[0-9]{0,7}[1-9]|0\.0*[0-9]{0,8}[1-9]|[0-9](?:\.[0-9]{1,8})?[eE][-+]?[0-9]+)$"
 _ANY_NUMBER = r"""^["']?[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?["']?$"""
-# A label such as 0.35 is written like a value. It shows by being a fraction, short or negative where values are not.
-_TRAITS = (r"\.[0-9]*[1-9]", r"\.[0-9]{0,3}[1-9]$", "^-")
+# The label 0.35 is written like a value. It shows by being whole, a fraction, short or negative where values are not.
+_TRAITS = (r"\.0$", r"\.[0-9]*[1-9]", r"\.[0-9]{0,3}[1-9]$", "^-")
+_WORD = re.compile(r"w\((\d{1,9})\)")
 _NUMERIC = (Kind.WHOLE, Kind.FRACTIONS)
 
 
@@ -28,16 +30,15 @@ def has_headings(head: Head) -> bool:
     return any(re.search(r"[^\d.]", heading) for heading in head.headings or ())
 
 
-def layout_by_headings(head: Head) -> Layout:
+def layout_by_headings(head: Head, origin: str) -> Layout:
     """Beside W(0), W(1)... no other column is a value. In other tables, the numeric ones without a role are."""
     headings = [heading.strip().lower() for heading in head.headings or ()]
-    is_word = [bool(re.fullmatch(r"w\(\d+\)", heading)) for heading in headings]
-    ours, roles = any(is_word), heading_roles(head)
-    guessed = guess_layout(head, timed=False).roles
+    words = {column: int(match[1]) for column, text in enumerate(headings) if (match := _WORD.fullmatch(text))}
+    roles, guessed = heading_roles(head), guess_layout(head, timed=False).roles
     for column, (heading, kind) in enumerate(zip(headings, head.kinds, strict=True)):
         if re.match("(class|label|target)", heading):
             roles[column] = LABEL
-        elif is_word[column]:
+        elif column in words:
             roles[column] = FEATURE
         elif roles[column] in (NAME, TIME, IGNORED):
             continue
@@ -46,8 +47,12 @@ def layout_by_headings(head: Head) -> Layout:
         elif heading == "id" or (guessed[column] == NAME and kind == Kind.WORDS):
             roles[column] = IGNORED if NAME in roles else NAME
         else:
-            roles[column] = LABEL if ours or kind not in (*_NUMERIC, Kind.EMPTY) else FEATURE
-    return _layout(roles, head)
+            roles[column] = LABEL if words or kind not in (*_NUMERIC, Kind.EMPTY) else FEATURE
+    layout = _layout(roles, head)
+    if words:  # tools that sort columns by name put W(10) before W(2)
+        return replace(layout, groups={1: tuple(sorted(words, key=words.__getitem__))})
+    log.info(f"{origin}: columns read as {layout}")
+    return layout
 
 
 def layout_by_form(head: Head, cells: pl.Series, origin: str) -> Layout:
@@ -95,7 +100,7 @@ def _n_odd(traits: list[Mask], used: Mask) -> int:
     odd = np.zeros(used.shape[1], bool)
     for trait in traits:
         if (trait & used)[:, :half].sum() < 0.02 * used[:, :half].sum():
-            odd |= (trait & used).sum(axis=0) > 0.25 * used.sum(axis=0).clip(4)
+            odd |= (trait & used).sum(axis=0) > max(1, len(used) / 4)
     n_odd = int(np.argmin(odd[::-1]))
     return n_odd if n_odd <= MOST_LABELS else 0
 

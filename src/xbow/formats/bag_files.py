@@ -49,8 +49,9 @@ def read_bags(path: str, attributes: str | None = None, encoding: str = "utf-8",
             f"{path} has {'text' if layout.features else 'no values'} when read as {layout}. Give a file of bags whose "
             "columns are separated by ; , or tabs, or mark its values 1 in -attributes."
         )
+    order = layout.positions[0] if len(layout.groups) == 1 else slice(None)
     blocks = read_corpus(table, [], [""], Reading(layout, missing=missing)).map(
-        "reading", partial(_as_bags, named=NAME in layout.roles and not table.head.array)
+        "reading", partial(_as_bags, order=order, named=NAME in layout.roles and not table.head.array)
     )
     indexes, values = zip(*((block.index, block.values) for block in blocks), strict=True)
     if not len(index := pl.concat(indexes)):
@@ -84,13 +85,13 @@ def _open_table(path: str, attributes: str | None, encoding: str) -> tuple[Table
     if head.array:
         return table, Layout(NAME + "m" * (len(head.kinds) - 1), {1: tuple(range(1, len(head.kinds)))})
     if has_headings(head) or ending(path) in (".arff", ".parquet"):
-        return table, layout_by_headings(head)
+        return table, layout_by_headings(head, path)
     rows = sniffed.form.dialect.split(decode(source.head(SAMPLE_BYTES), path)[len(decode(sniffed.preamble, path)) :])
     return table, layout_by_form(head, rows[rows.widths >= len(head.kinds)].first_cells(len(head.kinds)), path)
 
 
-def _as_bags(block: Frames, *, named: bool) -> Bags:
-    index, values = block.names[block.owners], block.features
+def _as_bags(block: Frames, *, order: slice | list[int], named: bool) -> Bags:
+    index, values = block.names[block.owners], block.features[:, order]
     if not named:
         index = index.with_columns(name=pl.lit(None, pl.String))
     if block.times is not None:
