@@ -65,6 +65,14 @@ def test_props_give_options_and_the_command_line_wins(xbow, inputs):
     assert xbow("-i timed.csv -size 4 -normalizeInput -props my.properties -o -").out == expected
 
 
+def test_several_props_add_up(xbow, inputs):
+    Path("recipe").write_text("size = 9\nlog = true\n")
+    Path("mine").write_text("size = 2\n")
+    assert xbow("-i llds.csv -props recipe -props mine -o -").out == xbow("-i llds.csv -size 2 -log -o -").out
+    xbow("sweep -i llds.csv -props recipe -sizes 2 -o grid")
+    assert Path("grid/size2_a1/llds.csv").read_text() == xbow("-i llds.csv -size 2 -log -o -").out
+
+
 @pytest.mark.parametrize("line", ["sise = 4", "size = four", "log = maybe", "t = 1", "= 3", "props = other"])
 def test_a_bad_line_of_props_is_named(xbow, inputs, line):
     Path("my.properties").write_text(f"# recipe\n\n{line}\n")

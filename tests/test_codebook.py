@@ -83,6 +83,12 @@ def test_headings_overrule_a_stored_layout_of_the_same_width(xbow, inputs):
     assert xbow("-i form-label-first.csv -b book -o -").out == learned
 
 
+def test_names_are_matched_in_any_case(xbow, inputs):
+    learned = xbow("-i llds_labels.csv -size 4 -B book -o -").out
+    Path("loud.csv").write_text(Path("swapped.csv").read_text().replace("f", "F"))
+    assert xbow("-i loud.csv -b book -o -").out == learned
+
+
 def test_other_feature_names_warn_and_shifted_ones_are_refused(xbow, inputs):
     xbow("-i llds_labels.csv -size 4 -B book")
     assert "'band 1'" in xbow("-i form-comments.arff -b book -o out.csv").err

@@ -78,6 +78,17 @@ def test_a_bad_cell_in_a_batch_of_small_files_names_its_own(xbow, inputs):
     xbow.refuses("-i part0.csv bad_nan.csv part1.csv -size 2 -o out.csv", "bad_nan.csv, line 117")
 
 
+def test_files_are_compared_with_the_first_that_has_headings(xbow, inputs):
+    Path("bare.csv").write_text(Path("part0.csv").read_text().partition("\n")[2])
+    xbow.refuses("-i bare.csv part1.csv swapped.csv -attributes n1[6]c -size 2 -o out.csv", "swapped.csv")
+
+
+def test_a_header_without_rows_is_no_frame(xbow):
+    Path("1.csv").write_text("f1,f2\n1.5,2\n")
+    Path("2.csv").write_text("f1,f2\n")
+    xbow.refuses("-i 1.csv 2.csv -attributes 11 -missing zero -size 1 -o out.csv", "2.csv", "without rows")
+
+
 def test_a_file_counts_once(xbow, inputs):
     xbow.refuses("-i 'part*.csv' part1.csv -size 2 -o out.csv", "part1.csv", "twice")
 
@@ -98,6 +109,7 @@ def test_arrays_are_bags_named_after_their_files(xbow):
     expected = "'a/x';2.0\n'b/x';1.0\n'y';0.001\n'z';1.0\n"
     assert xbow("-i in -size 1 -writeName -o -").out == expected
     assert xbow("-i 'in/**/*.npy' -attributes r1 -size 1 -writeName -o -").out == expected
+    xbow.refuses("-i in -t 1 1 -size 1 -o out.csv", "-attributes nt1")
     np.save("in/z", [[0, 1], [np.nan, 1]])
     xbow.refuses("-i in -size 1 -o out.csv", "z.npy, row 2")
 

@@ -59,6 +59,11 @@ def test_every_kind_of_input_gives_the_same_bags(data):
     assert_array_equal(encoder.transform(ARRAYS), expected)
 
 
+def test_attributes_leave_out_the_name_that_a_bare_table_lacks():
+    encoder = BagOfWords(size=2, attributes="1[3]2[3]")
+    assert_array_equal(encoder.fit_transform([pd.DataFrame(ARRAYS[0])]), encoder.fit_transform(ARRAYS[:1]))
+
+
 def test_an_empty_array_keeps_its_row(block_bytes):
     block_bytes(300)
     bags = BagOfWords(size=1).fit_transform([np.empty((0, 6)), *ARRAYS, np.empty((0, 6))])
@@ -124,6 +129,10 @@ def test_input_and_thread_settings_stay_as_they_were():
     [
         ({}, ARRAYS[0], r"\[X\]"),
         ({}, [], "empty"),
+        ({}, {"a": ARRAYS[0]}, "a list"),
+        ({}, TABLE.to_pandas().groupby("name"), "a list"),
+        ({}, ["a", None], r"X\[1\]"),
+        ({}, pd.DataFrame({"text": ["a", "b"]}), "one bag"),
         ({}, [ARRAYS[0], ARRAYS[1][:, :2]], r"X\[1\] has 2 features"),
         ({}, [ARRAYS[0], ARRAYS[1][0]], r"X\[1\].*shape"),
         ({}, [ARRAYS[0], np.full((3, 6), np.nan)], r"X\[1\]\[0\]"),

@@ -108,7 +108,7 @@ ODD = st.sampled_from(
 )
 def test_typed_parser_agrees_with_the_grammar(xbow, rows, attributes, missing, mark):
     Path("in.csv").write_text(f"k;1{mark}5;w\n" * 9 + "".join(";".join(row) + "\n" for row in rows))
-    line = f"-i in.csv -attributes {attributes} -missing {missing} -size 1 -c kmeans -standardizeInput -o - -writeName -B -"
+    line = f"-i in.csv -attributes {attributes} -missing {missing} -size 1 -c kmeans -o - -writeName -B -"
     fast = xbow.run(line)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Delimited, "parse_clean", lambda *_: (_ for _ in ()).throw(Irregular))
@@ -180,12 +180,49 @@ def test_sparse_text_is_found_beyond_the_first_lines(xbow):
     assert bags(xbow, "in.csv", content, "-size 1") == "'a';1.0;12001.0\n"
 
 
-def test_pandas_index_is_passed_over_beside_names_under_any_heading(xbow):
-    assert bags(xbow, "in.csv", ",clip,f\n0,a,0.5\n1,a,1.5\n", "-size 1") == "'a';2.0\n"
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (",clip,f\n4,a,0.5\n9,a,1.5\n", "'a';2.0\n"),
+        (",id,f\n0,7,0.5\n1,7,1.5\n", "'7';2.0\n"),
+        ("index,name,f\n0,a,0.5\n1,a,1.5\n", "'a';2.0\n"),
+        (",f1,f2\n0,3,0.5\n1,4,1.5\n", "'in';2.0\n"),
+        (",f1,f2\n7,3,0.5\n7,4,1.5\n", "'7';2.0\n"),
+        (",label,text\n0,x,hi\n1,y,hi\n", "'0';1.0;x\n'1';1.0;y\n"),
+    ],
+)
+def test_pandas_row_counter_is_no_feature_and_no_name_of_frames(xbow, content, expected):
+    assert bags(xbow, "in.csv", content, "-size 1") == expected
 
 
-def test_a_word_in_the_first_row_is_no_heading(xbow):
-    assert bags(xbow, "in.csv", "a;0.5;time\na;1.5;flies\n", "-size 1") == "'a';1.0;1.0;2.0\n"
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a;0.5;text\nb;1.5;text\nb;2;x\n", "'a';1.0;0.0;1.0\n'b';1.0;1.0;2.0\n"),
+        ("start;1;2\nstop;2;3\n", "'start';1.0\n'stop';1.0\n"),
+        ("file;1;2\nfile;2;3\n", "'file';2.0\n"),
+        ("a;success\nb;success\n", "'a';1.0\n'b';1.0\n"),
+    ],
+)
+def test_a_word_in_the_first_row_is_no_heading(xbow, content, expected):
+    assert bags(xbow, "in.csv", content, "-size 1") == expected
+
+
+def test_an_unescaped_apostrophe_is_read_as_openxbow_reads_it(xbow):
+    head = "@relation r\n@attribute name string\n@attribute text string\n@data\n"
+    assert bags(xbow, "in.arff", head + "a,'I'm'\nb,'I\\'m'\n", "") == "'a';1.0\n'b';1.0\n"
+
+
+def test_a_doubtful_time_is_reported(xbow):
+    Path("in.csv").write_text("name,f1,f2\na,-1.5,2\na,2.5,3\n")
+    warnings = xbow("-i in.csv -t 1 1 -size 1 -o out.csv -quiet").err
+    assert "('f1') as the time" in warnings
+    assert "1 frames have a time before 0" in warnings
+
+
+def test_na_among_numeric_labels_is_unknown(xbow):
+    Path("labels.csv").write_text("a;NA\nb;0.5\n")
+    assert bags(xbow, "in.csv", "a;1\nb;2\n", "-size 1 -l labels.csv") == "'a';1.0;?\n'b';1.0;0.5\n"
 
 
 def test_opensmile_recordings_without_a_name_take_their_files(xbow):

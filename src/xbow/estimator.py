@@ -23,6 +23,7 @@ from xbow.formats.objects import is_data_frame, object_tables
 from xbow.formats.staging import Staging, check_outputs
 from xbow.frames import Frames
 from xbow.kernels.parallel import threads
+from xbow.layout import NAME
 from xbow.limits import check_bags
 from xbow.model import Model
 from xbow.pipeline import Task, encode, learn
@@ -80,7 +81,7 @@ class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[mis
         if width is None or hop is None:
             raise XbowError("transform_windows needs a width and a hop, or the parameter window.")
         settings = replace(self, window=(width, hop))
-        if frame_step:
+        if frame_step:  # it puts a column of times before the features
             given = {name: getattr(self, name) for name in ("attributes", "attributes_alt")}
             settings = replace(settings, **{name: v and "t" + v.removeprefix("n") for name, v in given.items()})
         bags = self._encode(X, settings, frame_step)
@@ -146,14 +147,11 @@ def _open(
 ) -> tuple[Task, Model]:
     settings.check()
     first, *rest = object_tables(X, frame_step)
-    if (
-        first.head.array
-        and settings.window
-        and "t" not in f"{settings.attributes}{settings.attributes_alt}"
-        and not frame_step
-    ):
+    if first.head.array and settings.window and not (frame_step or settings.attributes or settings.attributes_alt):
         raise XbowError("Arrays have no times. Give transform_windows a frame_step, or mark a column t in attributes.")
     model = model_for(first, settings, stored)
+    if not model.columns.groups and NAME not in model.columns.roles:
+        raise XbowError("This table of texts has no name column, so it would be one bag. Give a list of its texts.")
     corpus = read_corpus(first, rest, ["X"] * (1 + len(rest)), reading_for(model, settings, own_labels=own_labels))
     return Task(corpus, settings.window and Windows(*settings.window)), model
 

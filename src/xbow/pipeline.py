@@ -8,7 +8,7 @@ from xbow.arrays import Floats
 from xbow.bags import Bags
 from xbow.corpus import Corpus
 from xbow.encode import weighting
-from xbow.encode.cells import check_windows
+from xbow.encode.cells import SEGMENT_MASK, check_windows
 from xbow.encode.joining import join_bags
 from xbow.encode.labels import Labels
 from xbow.encode.pool import Sums, pool
@@ -88,6 +88,8 @@ def add_up(task: Task, model: Model) -> Sums:
     sums = pool(task.corpus, model, task.windows, ordered=task.ordered)
     if sums.n_missing:
         log.warning(f"-missing applied to {sums.n_missing:,} frames with a cell that is no finite number")
+    if task.windows and (n_early := sums.parts[0][sums.cells.keys & SEGMENT_MASK == 0].sum()):
+        log.warning(f"{n_early:,.0f} frames have a time before 0, and are in no window")
     return sums
 
 

@@ -61,8 +61,7 @@ class Settings:
     seed: int = option(10, "-seed", "Words", "Seed of the random draws.", "N", int)
     supervised: bool = option(False, "-supervised", "Words", "Learn an equal share of the words from each class.")
     reduce: PerCodebook[float] = option(
-        0.0, "-reduce", "Words", "Merge words whose correlation is above R; 0 merges none.", "R", float, low=0, high=1,
-        listed=True)
+        1.0, "-reduce", "Words", "Merge words whose correlation is above R; 1 merges none.", "R", float, listed=True)
     generic_offset: PerCodebook[float] = option(
         1.0, "-gen", "Words", "With -c generic, each word is +X or -X in every feature.", "X", float, listed=True)
     branch: PerCodebook[int] = option(
@@ -175,12 +174,12 @@ class Recipe:
             raise XbowError(f"{posteriors} needs a mixture, but -c is {self.method}. Add -c em-kmeans++.")
         for first, second, reason in (
             (posteriors, distances, "posteriors already weight the words"),
-            (posteriors, self.reduce and "-reduce", "merged words have no variances"),
+            (posteriors, self.reduce < 1 and "-reduce", "merged words have no variances"),
             (runs, posteriors or distances or signed, "runs are whole counts of nearest words"),
             (signed, weighting, "that weighting is for counts, and these vectors are signed and have unit length"),
             (
                 tree,
-                "-reduce" if self.reduce else self.supervised and "-supervised",
+                "-reduce" if self.reduce < 1 else self.supervised and "-supervised",
                 "the words would not form one tree",
             ),
         ):

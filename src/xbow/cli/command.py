@@ -17,9 +17,10 @@ from xbow.option import Option, as_list, check_options, option, options_of
 class Running:
     """The options of every command."""
 
-    props: str | None = option(
-        None, "-props", "Running", "Read options from a file of name = value lines. The command line wins.", "FILE"
-    )
+    props: tuple[str, ...] = option(
+        (), "-props", "Running", "Read options from files of name = value lines. Later files win, and the command "
+        "line wins over all.", "FILE", many=True,
+    )  # fmt: skip
     threads: int | None = option(
         None, "-threads", "Running", "Threads to use. Without it, one for each core that the process may use.", "N",
         int, low=1, high=1024,

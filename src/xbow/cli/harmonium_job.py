@@ -42,7 +42,7 @@ class Data:
 
 def run_harmonium(files: Files, bag_files: BagFiles, training: Training, label: int | None, call: Call) -> None:
     experiment = read_experiment(files.settings, bag_files.encoding) if files.settings else None
-    inputs = [*files.binary, *files.real, files.settings, files.model, bag_files.labels, call.running.props]
+    inputs = [*files.binary, *files.real, files.settings, files.model, bag_files.labels, *call.running.props]
     written = [path for path in (files.output, files.save_to, files.json) if path]
     check_outputs(written, filter(None, inputs + list(experiment.paths if experiment else ())))
     if files.output:

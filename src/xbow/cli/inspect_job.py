@@ -23,7 +23,7 @@ MOST_DRAWN = 20  # parts, at a row each
 
 def run_inspect(files: Files, settings: Settings, call: Call) -> None:
     paths = find_files(files.inputs, skip=[files.codebook])
-    check_outputs(filter(None, [files.plot]), filter(None, [*paths, files.codebook, call.running.props]))
+    check_outputs(filter(None, [files.plot]), filter(None, [*paths, files.codebook, *call.running.props]))
     picture = files.plot and import_extra("xbow.analysis.picture", "plot")
     model = read_codebook(files.codebook, files.codebook_encoding)
     if picture and not (paths or model.codebooks):

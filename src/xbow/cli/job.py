@@ -32,7 +32,7 @@ STEM = "{stem}"
 
 
 def run_job(inputs: Inputs, files: Files, settings: Settings, writing: Writing, cluster: Cluster, call: Call) -> None:
-    other_inputs = [path for path in (files.labels, files.codebook, files.svm_model, call.running.props) if path]
+    other_inputs = [path for path in (files.labels, files.codebook, files.svm_model, *call.running.props) if path]
     paths = find_files(inputs.inputs, skip=other_inputs)
     outputs = _output_paths(files, paths)
     json = files.svm_model and (files.json or f"{Path(files.svm_model).stem}.json")
@@ -82,6 +82,8 @@ def _output_paths(files: Files, inputs: list[str]) -> list[list[str]]:
     """Return the paths of -o: one list, or with {stem} a list for each input."""
     for path in files.outputs:
         writer_for(path, append=files.append)
+    if STEM in f"{files.indexes}{files.save_to}{files.json}":
+        raise XbowError(f"{STEM} works in -o only. -oi, -B and -oJson write one file for all inputs.")
     if not any(STEM in path for path in files.outputs):
         return [list(files.outputs)]
     if not all(STEM in path for path in files.outputs):
@@ -119,7 +121,7 @@ def _agrees(name: str, settings: Settings, model: Model, stored: object) -> bool
         wanted = getattr(recipe, name)
         if name == "assignments" and min(wanted, value) >= len(codebook.words):
             continue  # both mean every word
-        if name == "size" and (recipe.reduce or recipe.supervised or recipe.method == "generic"):
+        if name == "size" and (recipe.reduce < 1 or recipe.supervised or recipe.method == "generic"):
             continue  # these change the number of words
         if value != (float(np.float32(wanted)) if isinstance(wanted, float) else wanted):
             return False

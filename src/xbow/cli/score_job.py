@@ -31,7 +31,7 @@ WIDEST_CONFUSION = 30
 
 def run_score(partitions: Partitions, files: BagFiles, scoring: Scoring, seed: int, call: Call) -> None:
     paths = [path for path in (partitions.train, partitions.test) if path]
-    check_outputs(filter(None, [partitions.json]), filter(None, [*paths, files.labels, call.running.props]))
+    check_outputs(filter(None, [partitions.json]), filter(None, [*paths, files.labels, *call.running.props]))
     bags = []
     for path in paths:
         part = read_bags(path, partitions.attributes, files.encoding, files.missing)

@@ -30,10 +30,8 @@ log = logging.getLogger(__name__)
 def run_sweep(
     inputs: Inputs, grid: Grid, scoring: Scoring, settings: Settings, writing: Writing, cluster: Cluster, call: Call
 ) -> None:
-    sizes = _axis(grid.sizes, "-sizes", as_list(settings.size), "-size", "size" in call.given)
-    assignments = _axis(
-        grid.each_assignments, "-assignments", as_list(settings.assignments), "-a", "assignments" in call.given
-    )
+    sizes = _axis(grid.sizes, "-sizes", as_list(settings.size), "-size")
+    assignments = _axis(grid.each_assignments, "-assignments", as_list(settings.assignments), "-a")
     partitions = [
         find_files(given, skip=grid.labels) for given in (inputs.inputs, *([path] for path in grid.partitions))
     ]
@@ -68,8 +66,9 @@ def run_sweep(
     log.info(f"{n_frames:,} frames, {len(folders)} grid points; wrote {len(written)} files under {grid.folder}")
 
 
-def _axis(values: Sequence[int], flag: str, single: list[int], single_flag: str, single_given: bool) -> list[int]:
-    if (values and single_given) or len(single) > 1:
+def _axis(values: Sequence[int], flag: str, single: list[int], single_flag: str) -> list[int]:
+    """The grid's values win over the single one, which a recipe may hold."""
+    if len(single) > 1:
         raise XbowError(
             f"In a sweep, {flag} sets {single_flag} for all codebooks alike. Give the values with {flag} only."
         )

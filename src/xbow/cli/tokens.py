@@ -25,8 +25,8 @@ def read_tokens(arguments: list[str], options: dict[str, Option]) -> tuple[list[
     if asked := [argument for argument in arguments if argument in BUILT_IN]:
         return asked[:1], []
     given, warnings = _from_line(arguments, known)
-    if "-props" in given:
-        from_file = _from_props(given["-props"][0], known)
+    for path in reversed(given.get("-props", ())):
+        from_file = _from_props(path, known)
         for rivals in RIVALS:
             flags = [options[name].flag for name in rivals if name in options]
             if given.keys() & flags:
@@ -52,7 +52,9 @@ def _from_line(arguments: list[str], known: dict[str, Option]) -> tuple[dict[str
             ):
                 found = f"is followed by {shown(' '.join(values))}" if values else "comes last"
                 raise click.UsageError(f"{token} needs {last.values}, but it {found}. Give the missing value.")
-            if last.many and token in given:
+            if token == "-props":  # a recipe and one's own changes add up
+                values = [*given.get(token, ()), *values]
+            elif last.many and token in given:
                 warnings.append(f"{token} is repeated and the last one wins. For several, write {token} a b")
             given[token] = values
         elif token.startswith("-") and token != "-":

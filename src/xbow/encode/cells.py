@@ -30,8 +30,8 @@ class Cells:
 def locate(block: Frames, windows: Windows | None) -> tuple[Cells, Ints]:
     """Return a block's cells, and the cell of each frame."""
     if windows is None:
-        keys = np.arange(len(block.names)) << SEGMENT_BITS
-        return Cells(block.origin, block.names, np.zeros(len(keys), np.float32), keys), block.owners
+        owners = np.arange(len(block.names))
+        return Cells(block.origin, block.names, np.zeros(len(owners), np.float32), owners << SEGMENT_BITS), block.owners
     assert block.times is not None
     last_times = _last_times(block, windows)
     keys, rows = _distinct(block.owners.astype(np.int64) << SEGMENT_BITS | windows.segments(block.times))

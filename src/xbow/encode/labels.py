@@ -35,11 +35,7 @@ def attach_labels(index: pl.DataFrame, labels: Labels | None, windows: Windows |
     if table.is_empty() and labels.optional:
         return index.drop("window", strict=False)
     if table.is_empty():
-        what = "a name and a window's centre" if windows else "a name"
-        raise XbowError(
-            f"{labels.origin}: no row matches {what} of the input. Its last name is {shown(labels.table['name'][-1])}, "
-            f"and the input's is {shown(index['name'][-1])}. Spell them alike."
-        )
+        raise _no_match(labels, index, windows)
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "line")):
         first, second = twice["line"][:2]
         raise XbowError(
@@ -47,3 +43,16 @@ def attach_labels(index: pl.DataFrame, labels: Labels | None, windows: Windows |
             + ("Keep one of them." if windows else "Keep one of them or, if the second column is a time, add -t.")
         )
     return index.join(table.drop("line"), on=keys, how="left", maintain_order="left").drop("window", strict=False)
+
+
+def _no_match(labels: Labels, index: pl.DataFrame, windows: Windows | None) -> XbowError:
+    named = labels.table.join(index, on="name", how="semi", maintain_order="left")
+    if windows and len(named):
+        return XbowError(
+            f"{labels.origin}: no time is a window's centre, such as {named['time'][-1]} on line {named['line'][-1]}. "
+            f"The centres are 0, {windows.hop:g}, {2 * windows.hop:g}... Give -t the labels' hop, or shift the times."
+        )
+    return XbowError(
+        f"{labels.origin}: no row matches a name of the input. Its last name is {shown(labels.table['name'][-1])}, "
+        f"and the input's is {shown(index['name'][-1])}. Spell them alike."
+    )

@@ -58,7 +58,7 @@ def _head(array: np.ndarray, origin: str) -> Head:
             f"{origin}: expected numbers of shape (n_frames, n_features), found {array.dtype} of shape {array.shape}. "
             "One frame has the shape (1, n_features)."
         )
-    return Head((Kind.WORDS, *[Kind.FRACTIONS] * array.shape[1]), array=True)
+    return Head((Kind.WORDS, *[Kind.FRACTIONS] * array.shape[1]), array=True, added_name=True)
 
 
 def npy_table(path: str) -> Table:

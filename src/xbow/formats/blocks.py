@@ -149,6 +149,10 @@ def seconds(cells: pl.Series, dtype: type[np.floating] = np.float32) -> Floats:
         return cells.to_numpy().astype(dtype)
 
 
+def counts_rows(cells: pl.Series) -> bool:
+    return cells.head(2).cast(pl.String).to_list() in (["0"], ["0", "1"])
+
+
 def as_numbers(table: pl.DataFrame, columns: list[int]) -> Floats:
     """Return these columns as a float32 matrix, with NaN for what is no number."""
     if not columns:

@@ -20,7 +20,7 @@ HEADINGS = {
     "text": TEXT,
     "id": "",  # shows that a row is a header, and no more
 }
-_PANDAS_INDEX = re.compile(r"|unnamed: 0(\.\d+)?|__index_level_\d+__")
+_PANDAS_INDEX = re.compile(r"unnamed: 0(\.\d+)?|__index_level_\d+__")
 _WORDS = (Kind.WORDS, Kind.DURATIONS)
 
 
@@ -31,7 +31,7 @@ def given_layout(head: Head, settings: Settings, origin: str) -> Layout | None:
     )
     if not value:
         return None
-    layout = parse_layout(option, NAME + value if head.array and NAME not in value else value)
+    layout = parse_layout(option, NAME + value if head.added_name and NAME not in value else value)
     if len(layout.roles) != len(head.kinds):
         raise XbowError(
             f"-{option} {value} describes {len(layout.roles)} columns, but {origin} has {len(head.kinds)}. "
@@ -58,20 +58,38 @@ def heading_roles(head: Head) -> list[str]:
 def guess_layout(head: Head, *, timed: bool) -> Layout:
     """Go by the headings. Where they are silent, the first column is the name and, with -t, the second the time."""
     roles = heading_roles(head)
-    indexes = [c for c, heading in enumerate(head.headings or ()) if _PANDAS_INDEX.fullmatch(heading.lower())]
-    others = [column for column in range(len(roles)) if column not in indexes]
-    beside_name = NAME in roles or TIME in roles or (others and head.kinds[others[0]] == Kind.WORDS and len(others) > 1)
+    indexes = _pandas_indexes(head, roles)
     for column in indexes:
-        is_index = head.kinds[column] == Kind.WHOLE and (column == 0 or (head.headings and head.headings[column]))
-        roles[column] = IGNORED if beside_name and is_index else roles[column]
-    first = next((column for column in range(len(roles)) if column not in indexes or not roles[column]), 0)
-    if NAME not in roles and not roles[first]:
+        roles[column] = IGNORED
+    first = next((column for column in range(len(roles)) if column not in indexes), 0)
+    # After an index, a column of numbers is a feature unless its heading says that it is an id.
+    may_name = not indexes or head.kinds[first] in (Kind.WORDS, Kind.EMPTY) or _is_id(head, first)
+    if NAME not in roles and not roles[first] and may_name:
         roles[first] = NAME
     if timed and TIME not in roles and roles[first + 1 : first + 2] == [""]:
         roles[first + 1] = TIME
     roles = [role or (TEXT if kind in _WORDS else FEATURE) for role, kind in zip(roles, head.kinds, strict=True)]
     layout = _one_codebook(roles, head)
     return replace(layout, doubtful=tuple(layout.columns(TEXT))) if layout.groups and not head.arff else layout
+
+
+def _pandas_indexes(head: Head, roles: list[str]) -> list[int]:
+    """Return the columns that pandas added. An index that is no row counter is the name if nothing else is."""
+    found = []
+    for column, (heading, kind) in enumerate(zip(head.headings or (), head.kinds, strict=False)):
+        if column == 0 and heading.lower() in ("", "unnamed: 0", "index"):
+            beside_name = NAME in roles or head.kinds[1:2] == (Kind.WORDS,)
+            is_index = kind == Kind.EMPTY or (kind == Kind.WHOLE and (head.counted or beside_name))
+        else:
+            is_index = kind == Kind.WHOLE and bool(_PANDAS_INDEX.fullmatch(heading.lower()))
+        found += [column] if is_index else []
+    # Beside one column of text and its labels, the counter is all that names the rows.
+    rest = [head.kinds[column] for column in range(1, len(roles)) if roles[column] != LABEL]
+    return [] if NAME not in roles and rest == [Kind.WORDS] else found
+
+
+def _is_id(head: Head, column: int) -> bool:
+    return bool(head.headings and re.search(r"(?i:^id$|[_ ]id$)|[a-z]I[dD]$", head.headings[column]))
 
 
 def openxbow_layout(head: Head, *, timed: bool) -> Layout:
@@ -102,6 +120,11 @@ def check_guess(layout: Layout, head: Head, origin: str) -> None:
         if kind == Kind.NOMINAL and layout.roles[column] == FEATURE:
             roles = [IGNORED if place == column else role for place, role in enumerate(layout.roles)]
             raise likely_label(origin, _one_codebook(roles, head), column)
+    for column in layout.columns(TIME):
+        if head.array:
+            raise XbowError(f"-t needs a time, and {origin} is an array. If its first column is one, give {layout}.")
+        if head.headings and not re.search("(?i)time|^t$|sec|^s$|onset|start", head.headings[column]):
+            log.warning(f"taking {layout.describe(column)} as the time, since it comes second")
     for column in layout.columns(IGNORED):
         if head.arff and head.headings and head.headings[column].lower().startswith(("class", "label")):
             log.warning(

@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.blocks import DURATION
+from xbow.formats.blocks import DURATION, counts_rows
 from xbow.formats.columns import HEADINGS
 from xbow.formats.delimited import Delimited
 from xbow.formats.dialect import Dialect, Grid, skip_lines
 from xbow.formats.sniffed import Sniffed
 from xbow.formats.source import HEAD_BYTES, Source, decode
 from xbow.formats.table import Head, Kind
+from xbow.layout import IGNORED, NAME, TIME
 from xbow.limits import MAX_COLUMNS
 
 LONG_HEAD_BYTES = 2 << 20
@@ -94,7 +95,8 @@ def _sniff(data: bytes, origin: str) -> Sniffed:
     headings = tuple(unicodedata.normalize("NFC", heading) for heading in dialect.unquote(header)) or None
     form = Delimited(dialect, n_columns, n_fields, tuple(header), durations)
     preamble = skip_lines(data, rows.lines[0])
-    return Sniffed(Head(kinds, headings), form, preamble, data[len(preamble) :].partition(b"\n")[0])
+    head = Head(kinds, headings, counted=counts_rows(dialect.unquote(rows[:2].column(0))))
+    return Sniffed(head, form, preamble, data[len(preamble) :].partition(b"\n")[0])
 
 
 def _kinds(dialect: Dialect, rows: Grid, n_columns: int) -> tuple[Kind, ...]:
@@ -113,21 +115,24 @@ def _kinds(dialect: Dialect, rows: Grid, n_columns: int) -> tuple[Kind, ...]:
 
 def _is_header(dialect: Dialect, rows: Grid, width: int) -> bool:
     cells = dialect.unquote(rows.row(0)).to_list()
-    known = [column for column, cell in enumerate(cells) if cell.lower() in HEADINGS]
+    own, roles = _kinds(dialect, rows[:1], len(cells)), [HEADINGS.get(cell.lower()) for cell in cells]
     below = rows[1:][rows.widths[1:] >= width][:50]
     if not len(below):
-        return bool(known) and Kind.FRACTIONS not in _kinds(dialect, rows[:1], len(cells))
-    own = _kinds(dialect, rows[:1], len(cells))
-    kinds = _kinds(dialect, below, width)
-    numeric = [column for column, kind in enumerate(kinds[: len(cells)]) if kind in (Kind.WHOLE, Kind.FRACTIONS)]
-    # A word such as "time" in a text cell is no heading when the rest of its row is measurements.
-    if known and (known[0] == 0 or not any(own[column] == Kind.FRACTIONS for column in numeric)):
-        return True
-    judged = [column for column in numeric if column > 0] or numeric
-    if not judged or numeric == [0]:  # text alone, under names that may be numbers
-        return False
+        return any(role is not None for role in roles) and Kind.FRACTIONS not in own
+    kinds = _kinds(dialect, below, width)[: len(cells)]
+    numeric = [column for column, kind in enumerate(kinds) if kind in (Kind.WHOLE, Kind.FRACTIONS)]
+    # Names may be numbers or words, so they tell nothing.
+    judged = [column for column in numeric if column > 0 or kinds[0] == Kind.FRACTIONS]
     if 2 * sum(own[column] == Kind.WORDS for column in judged) > len(judged):
         return True
+    if cells[0] == dialect.unquote(below.row(0))[0] and judged:  # two frames of one name
+        return False
+    # Data can hold these words too: "start" above words, or "text" among measurements, is no heading.
+    known = [
+        role for role, kind in zip(roles, kinds, strict=False) if role not in (TIME, IGNORED) or kind != Kind.WORDS
+    ]
+    measured = any(own[column] == Kind.FRACTIONS for column in numeric)
+    if roles[0] == NAME or (any(role is not None for role in known) and not measured):
+        return True
     counted = [cell for cell in cells if cell.isdigit()]
-    numbered = len(counted) >= max(2, len(numeric) - 2) and counted == [str(n) for n in range(len(counted))]
-    return numbered and cells[0] != dialect.unquote(below.row(0))[0]
+    return len(counted) >= max(2, len(numeric) - 2) and counted == [str(n) for n in range(len(counted))]

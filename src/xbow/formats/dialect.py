@@ -97,10 +97,12 @@ class Dialect:
                 pending = pending.filter(~fits)
         if strict and not pending.is_empty():
             raise Irregular
+        if not pending.is_empty():  # openXBOW takes 'it's' without an escape
+            cells.scatter(pending, cells.gather(pending).str.replace("^'(.*)'$", "$1"))
         return cells
 
     def names(self, cells: pl.Series, *, strict: bool = False) -> pl.Series:
-        """Unquote names or labels. In CSV, single quotes also go from 'it's' and from a resaved "'name'"."""
+        """Unquote names or labels. In CSV, both pairs go from the "'name'" that pandas makes of openSMILE's."""
         values = self.unquote(cells, strict=strict)
         if self.decimal_comma:
             values = values.str.replace(r"^([-+]?[0-9]+),([0-9]+)$", "$1.$2")

@@ -110,6 +110,8 @@ def _misfit(model: Model, layout: Layout, origin: str) -> XbowError:
 def _match_names(stored: Layout, layout: Layout, origin: str) -> list[int] | None:
     """Return the input's column for each stored feature, if their names decide it."""
     old, new = _feature_names(stored), _feature_names(layout)
+    if set(old) != set(new):
+        old, new = [name.lower() for name in old], [name.lower() for name in new]
     if not old or not new or old == new:
         return None
     places = dict(zip(new, layout.features, strict=True))

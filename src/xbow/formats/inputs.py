@@ -15,7 +15,7 @@ from xbow.formats.csv_head import sniff_csv
 from xbow.formats.fitting import fit_model
 from xbow.formats.paths import ending
 from xbow.formats.source import open_source
-from xbow.formats.table import Chunk, Head, Reading, Table, block_bytes
+from xbow.formats.table import Chunk, Head, Kind, Reading, Table, block_bytes
 from xbow.formats.typed import parquet_table
 from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME
 from xbow.model import Model
@@ -87,6 +87,7 @@ def _parts(first: Table, tables: Iterable[Table], names: Sequence[str], reading:
     for file, (table, name) in enumerate(zip(tables, names, strict=True)):
         if table.head is not first.head:
             _check_agreement(table, first.head, first.origin)
+            first = first if first.head.headings else table
         for chunk in table.chunks(reading.layout):
             if batch and (size + chunk.size > limit or table.form != form):
                 yield partial(form.parse, batch, reading)
@@ -103,5 +104,7 @@ def _check_agreement(table: Table, head: Head, origin: str) -> None:
     elif own.headings and head.headings and own.headings != head.headings:
         ours, theirs = next(pair for pair in zip(own.headings, head.headings, strict=True) if pair[0] != pair[1])
         problem = f"has the column {shown(ours)} where {origin} has {shown(theirs)}"
+    elif not own.headings and not {Kind.WHOLE, Kind.FRACTIONS} & set(own.kinds) and Kind.FRACTIONS in head.kinds:
+        problem = f"has no numbers where {origin} has, so it may be a header without rows"
     if problem:
         raise XbowError(f"{table.origin} {problem}. All inputs of one run need the same columns in the same order.")

@@ -44,7 +44,15 @@ def read_labels(path: str, encoding: str, *, timed: bool) -> Labels:
                 f"{shown(cells[int(wrong[0])])}. With -t, each row is name;time;label."
             )
         table["time"] = pl.Series(times).fill_nan(None)
-    return Labels(path, pl.DataFrame(table | {f"label_{n}": as_labels(cells) for n, cells in enumerate(columns)}))
+    return Labels(path, pl.DataFrame(table | {f"label_{n}": _labels(cells) for n, cells in enumerate(columns)}))
+
+
+def _labels(cells: pl.Series) -> pl.Series:
+    """Among numbers, the NA of R and the NaN of numpy are unknown labels. Among words they could be classes."""
+    gaps = cells.str.to_lowercase().is_in(["na", "nan"])
+    if gaps.any() and cells[1:].filter(~gaps[1:]).cast(pl.Float64, strict=False).is_not_null().any():
+        cells = cells.set(gaps, "")
+    return as_labels(cells)
 
 
 def _row(cells: pl.Series, separator: str) -> str:

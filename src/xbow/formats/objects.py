@@ -1,17 +1,21 @@
 """Python objects as tables: lists of arrays, of texts or of data frames, and single data frames."""
 
 import sys
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.errors import XbowError, shown
 from xbow.formats.arrays import list_table
 from xbow.formats.columns import HEADINGS
 from xbow.formats.table import Table
 from xbow.formats.typed import data_frame_table
 from xbow.layout import NAME
+
+EXPECTED = "Expected a table, or a list with an array, table or text for each bag."
 
 
 def is_data_frame(data: object) -> bool:
@@ -21,32 +25,42 @@ def is_data_frame(data: object) -> bool:
 
 def object_tables(data: Any, frame_step: float | None = None) -> list[Table]:
     """Return the tables in `data`. With `frame_step`, arrays get a first column of times."""
-    if is_data_frame(data):
-        return [data_frame_table(_to_polars(data), "X")]
-    if (
-        isinstance(data, str)
-        or not hasattr(data, "__iter__")
-        or (getattr(data, "ndim", 0) == 2 and data.dtype != object)
-    ):
-        raise XbowError("Expected a table, or a list with an array, table or text for each bag. For one bag, give [X].")
-    if not (items := list(data)):
-        raise XbowError("The list is empty. It needs an array, table or text for each bag.")
-    if all(isinstance(item, str) for item in items):
-        texts = pl.DataFrame({"text": pl.Series(items, dtype=pl.String)}).with_row_index("name")
-        return [data_frame_table(texts, "X")]
-    if all(map(is_data_frame, items)):
-        return [data_frame_table(_one_bag(_to_polars(item), place), f"X[{place}]") for place, item in enumerate(items)]
-    arrays = [np.asarray(item) for item in items]
+    items = [] if is_data_frame(data) else _items(data)
+    if all(is_data_frame(item) for item in items):
+        if frame_step:
+            raise XbowError("frame_step is for arrays. Give a table a column called time, in seconds.")
+        tables = [_one_bag(_to_polars(item), place) for place, item in enumerate(items)]
+        return tables or [data_frame_table(_to_polars(data), "X")]
+    if any(isinstance(item, str) for item in items):
+        if others := [place for place, item in enumerate(items) if not isinstance(item, str)]:
+            raise XbowError(
+                f"X[{others[0]}] is {shown(items[others[0]])} among texts. Make it a text, if an empty one."
+            )
+        return [data_frame_table(pl.DataFrame({"text": pl.Series(items, dtype=pl.String)}).with_row_index("name"), "X")]
+    try:
+        arrays = [np.asarray(item) for item in items]
+    except ValueError as error:
+        raise XbowError(f"{EXPECTED} An item is no array of numbers ({error}).") from error
     if frame_step:
         arrays = [np.column_stack([np.arange(len(array)) * frame_step, array]) for array in arrays]
     return [list_table(arrays)]
 
 
-def _one_bag(table: pl.DataFrame, place: int) -> pl.DataFrame:
+def _items(data: Any) -> list[Any]:
+    is_matrix = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype != object
+    if is_matrix or isinstance(data, str | Mapping | Set) or not isinstance(data, Iterable):
+        raise XbowError(f"{EXPECTED} For one bag, give [X].")
+    if not (items := list(data)):
+        raise XbowError(f"{EXPECTED} The list is empty.")
+    return items
+
+
+def _one_bag(data: pl.DataFrame, place: int) -> Table:
     """Name all rows after the table's place in the list."""
-    column = next((column for column in table.columns if HEADINGS.get(column.lower()) == NAME), None)
+    column = next((column for column in data.columns if HEADINGS.get(column.lower()) == NAME), None)
     name = pl.lit(str(place)).alias(column or "name")
-    return table.with_columns(name) if column else table.select(name, pl.all())
+    table = data_frame_table(data.with_columns(name) if column else data.select(name, pl.all()), f"X[{place}]")
+    return replace(table, head=replace(table.head, added_name=not column))
 
 
 def _to_polars(data: Any) -> pl.DataFrame:

@@ -102,7 +102,7 @@ def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, 
         line = first_line() + data.count(b"\n", 0, place)
         raise XbowError(
             f"{origin}, line {line}: the byte {data[place]:#04x} is not UTF-8 text. Save the file as UTF-8 text, or "
-            f"name its encoding, as in {flag} cp1252 or {flag} utf-16."
+            f"name its encoding, as in {flag} cp1252 or {flag} utf-16. If it is no text at all, see the formats in -h."
         )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -33,7 +33,9 @@ class Head:
     kinds: tuple[Kind, ...]
     headings: tuple[str, ...] | None = None
     arff: bool = False
-    array: bool = False  # the first column is not in the data: it stands for the array's name
+    array: bool = False
+    added_name: bool = False  # the first column is not in the data: it stands for the array's or the table's name
+    counted: bool = False  # the first column starts 0, 1, as a row counter does
     title: str | None = None  # an ARFF file's relation
 
 

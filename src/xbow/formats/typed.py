@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.blocks import DURATION, BadCell, Rows, as_numbers, sources_of, to_frames
+from xbow.formats.blocks import DURATION, BadCell, Rows, as_numbers, counts_rows, sources_of, to_frames
 from xbow.formats.table import Chunk, Head, Kind, Reading, Table, block_bytes
 from xbow.frames import Frames
 from xbow.kernels.parallel import slices
@@ -53,7 +53,9 @@ def _collect(path: str, query: pl.LazyFrame) -> pl.DataFrame:
 def _table(origin: str, sample: pl.DataFrame, n_rows: int, loader: Callable[[slice], Any], factor: int = 1) -> Table:
     if sample.is_empty():
         raise XbowError(f"{origin} has no rows. It needs a row for each frame.")
-    head = Head(tuple(_kind(cells, origin) for cells in sample), tuple(sample.columns))
+    head = Head(
+        tuple(_kind(cells, origin) for cells in sample), tuple(sample.columns), counted=counts_rows(sample.to_series())
+    )
     row_bytes = sample.estimated_size() / len(sample)
     chunks = partial(row_chunks, origin, n_rows, row_bytes, loader, factor)
     return Table(origin, head, Typed(tuple(map(str, sample.dtypes))), chunks)

@@ -76,7 +76,7 @@ def with_assignment(codebook: Codebook, recipe: Recipe) -> Codebook:
     gmm = recipe.gmm or (2 if recipe.encode == "fisher" else 0)
     return replace(
         codebook,
-        words=reduce_words(codebook.words, recipe.reduce) if recipe.reduce else codebook.words,
+        words=reduce_words(codebook.words, recipe.reduce) if recipe.reduce < 1 else codebook.words,
         mixture=codebook.mixture if gmm else None,
         assignments=recipe.assignments,
         gaussian=float(np.float32(recipe.gaussian)),

@@ -30,7 +30,7 @@ def check_recipe(recipe: Recipe, n_features: int) -> int:
         )
     if recipe.method == "pdf":
         check_memory(32 * recipe.size * n_features, f"A codebook of {recipe.size:,} words", "Lower -size.")
-    n_words = 1 if recipe.reduce else 1 << n_features if recipe.method == "generic" else recipe.size
+    n_words = 1 if recipe.reduce < 1 else 1 << n_features if recipe.method == "generic" else recipe.size
     return 1 if recipe.runs else n_words * (1 if recipe.encode == "count" else n_features)
 
 
