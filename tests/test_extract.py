@@ -111,6 +111,15 @@ def test_image_frames_are_scikit_images(media):
     assert_array_equal(features(table), daisy(grey, step=5, radius=9).reshape(-1, 200))
 
 
+def test_sift_in_processes_equals_one_thread(xbow):
+    for seed in range(16):
+        Image.fromarray(blobs(seed)).save(f"{seed}.png")
+    Path("8_bad.png").touch()
+    assert "8_bad.png" in xbow("extract -i . -features sift -skipUnusable -threads 2 -o frames.parquet").err
+    expected = Extractor(features="sift", skip_unusable=True, threads=1).frames(".")
+    assert_frame_equal(pl.read_parquet("frames.parquet"), expected, check_exact=True)
+
+
 def test_images_are_read_as_a_viewer_shows_them(xbow):
     pixels, exif = blobs(), Image.Exif()
     exif[0x0112] = 6  # stored lying on its side

@@ -18,7 +18,7 @@ from xbow.formats.frame_output import frame_writer
 from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.texts import are_tables, read_plain, read_text_columns
-from xbow.kernels.parallel import threads
+from xbow.kernels.parallel import n_cores, threads
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,8 @@ class Extractor(ExtractSettings):
             medium = Recordings(self) if features in AUDIO else Images(self)
             paths = find_files(given, medium.endings)
             names = name_files(paths, given, labelled=self.label_from_folder)
-            return paths, file_frames(medium.frames, paths, names, skip=self.skip_unusable)
+            n_processes = (self.threads or n_cores()) if features == "sift" else 0  # SIFT alone holds the GIL
+            return paths, file_frames(medium.frames, paths, names, skip=self.skip_unusable, n_processes=n_processes)
         paths = find_files(given, skip=[features])
         if not are_tables(paths, self.attributes):
             corpus = read_plain(paths, name_files(paths, given, labelled=self.label_from_folder), self.encoding)

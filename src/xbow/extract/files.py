@@ -2,19 +2,23 @@
 
 import logging
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.errors import XbowError, import_extra
 from xbow.formats.blocks import as_text
-from xbow.kernels.parallel import imap
+from xbow.kernels.parallel import imap, in_order
 from xbow.option import as_list
 from xbow.progress import track
 
 log = logging.getLogger(__name__)
 
+FILES_A_PROCESS = 8  # fewer do not pay for its start
+
+T = TypeVar("T")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -42,9 +46,9 @@ def name_files(paths: Sequence[str], given: Sequence[str], *, labelled: bool) ->
 
 
 def file_frames(
-    frames_of: Callable[[str], pl.DataFrame], paths: Sequence[str], names: pl.DataFrame, *, skip: bool
+    frames_of: Callable[[str], pl.DataFrame], paths: Sequence[str], names: pl.DataFrame, *, skip: bool, n_processes: int
 ) -> Iterator[pl.DataFrame]:
-    """Yield each file's frames with its row of `names`, in order, working ahead in parallel."""
+    """Yield each file's frames with its row of `names`, in order, working ahead on threads or in processes."""
 
     def attempt(path: str) -> pl.DataFrame | str:
         try:
@@ -56,8 +60,9 @@ def file_frames(
         except MemoryError:
             return f"{path}: it does not fit in memory, or its header is damaged. Split it or save it again"
 
-    n_skipped = 0
-    for row, frames in enumerate(track(imap(attempt, paths), "extracting", len(paths))):
+    n_skipped, n_processes = 0, min(n_processes, len(paths) // FILES_A_PROCESS)
+    results = _in_processes(attempt, paths, n_processes) if n_processes > 1 else imap(attempt, paths)
+    for row, frames in enumerate(track(results, "extracting", len(paths))):
         if not isinstance(frames, str):
             yield with_names(frames, names[[row] * len(frames)])
         elif skip:
@@ -69,6 +74,17 @@ def file_frames(
         raise XbowError("No file gave any frames. The warnings say why.")
     if n_skipped:
         log.warning(f"left out {n_skipped:,} of {len(paths):,} files, which will have no bags")
+
+
+def _in_processes(work: Callable[[str], T], paths: Sequence[str], n_processes: int) -> Iterator[T]:
+    """Unlike Python's own pool, scikit-learn's does not run the user's script again in each process."""
+    loky = import_extra("joblib.externals.loky", "image")
+    with loky.ProcessPoolExecutor(n_processes, initializer=_leave_interrupts_to_parent) as pool:
+        yield from in_order((pool.submit(work, path) for path in paths), 2 * n_processes)
+
+
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def with_names(frames: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:

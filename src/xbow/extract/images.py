@@ -8,7 +8,7 @@ from xbow.errors import XbowError, import_extra
 from xbow.extract.settings import ExtractSettings
 from xbow.limits import check_memory
 
-PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid, and SIFT's scale space is as large
+PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid
 SMALLEST_FOR_SIFT = 6  # pixels; below this there is no octave
 
 

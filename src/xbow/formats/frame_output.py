@@ -36,7 +36,7 @@ def _write_csv(file: IO[bytes], blocks: Iterable[pl.DataFrame]) -> None:
 
 
 def _write_parquet(file: IO[bytes], blocks: Iterable[pl.DataFrame]) -> None:
-    """polars cannot add to a Parquet file, but it can stream one from other files. Those go where there is room for it."""
+    """polars cannot add to a Parquet file, but it can stream one from other files. They go beside the output."""
     with tempfile.TemporaryDirectory(prefix=".xbow-", dir=os.path.dirname(file.name) or ".") as folder:
         parts = []
         for number, block in enumerate(_gathered(blocks)):
