@@ -96,9 +96,18 @@ def test_a_file_counts_once(xbow, inputs):
 def test_stem_gives_each_input_what_a_run_of_its_own_would(xbow, inputs):
     Path("bags").mkdir()
     Path("twin.csv").write_text(Path("part0.csv").read_text())
-    xbow("-i part0.csv twin.csv part1.csv -size 5 -B book -writeName -o bags/{stem}.csv")
-    for name in ("part0.csv", "twin.csv", "part1.csv"):
-        assert Path("bags", name).read_text() == xbow(f"-i {name} -b book -writeName -o -").out
+    xbow("-i part0.csv twin.csv part1.csv -size 5 -B book -writeName -o bags/{stem}.arff")
+    for stem in ("part0", "twin", "part1"):
+        xbow(f"-i {stem}.csv -b book -writeName -o alone.arff")
+        assert Path(f"bags/{stem}.arff").read_text() == Path("alone.arff").read_text()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_a_broken_link_in_a_folder_is_not_passed_over(xbow):
+    Path("in").mkdir()
+    Path("in/a.csv").write_text("a;1\n")
+    Path("in/b.csv").symlink_to("gone.csv")
+    xbow.refuses("-i in -size 1 -o out.csv", "b.csv")
 
 
 def test_arrays_are_bags_named_after_their_files(xbow):
@@ -139,7 +148,7 @@ def test_a_failed_sweep_leaves_nothing(xbow, inputs):
 
 
 def test_sweep_leaves_a_partition_that_the_labels_lack_unlabelled(xbow, inputs):
-    xbow("sweep -i llds.csv -apply test.csv -l labels.csv -sizes 1 -o grid")
+    assert "test.csv has no labels" in xbow("sweep -i llds.csv -apply test.csv -l labels.csv -sizes 1 -o grid").err
     assert Path("grid/size1_a1/llds.csv").read_text().startswith("30.0;sad\n")
     assert Path("grid/size1_a1/test.csv").read_text() == "20.0\n" * 4
 

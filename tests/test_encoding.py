@@ -206,6 +206,12 @@ def test_counts_stay_exact_beyond_float32(monkeypatch, block_bytes):
     assert bags.sum(axis=1).tolist() == [60, 60]
 
 
+def test_supervised_words_come_from_the_audible_frames(xbow):
+    Path("in.csv").write_text("name;f;label\na;1;x\na;-9;x\na;3;x\nb;7;y\n")
+    xbow("-i in.csv -e 2 0 -supervised -c kmeans -size 2 -B book")
+    assert BagOfWords.load("book").model_.codebooks[0].words.tolist() == [[2], [7]]
+
+
 def test_supervised_windows_learn_from_each_class(xbow):
     Path("in.csv").write_text("".join(f"a;{time};{time * 10}\n" for time in range(8)))
     Path("labels.csv").write_text("a;0;low\na;2;low\na;6;high\n")

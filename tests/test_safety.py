@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -31,15 +32,16 @@ def test_a_failure_at_the_last_file_leaves_all_as_it_was(xbow, inputs, monkeypat
 
 
 @posix
-def test_a_full_disk_is_named_and_leaves_all_as_it_was(xbow, inputs):
+@pytest.mark.parametrize(("more", "name"), [("-append", "b.arff"), ("-o a.parquet", "a.parquet")])
+def test_a_full_disk_is_named_and_leaves_all_as_it_was(xbow, inputs, more, name):
     xbow(LINE)
     before = snapshot()
     script = "import resource as r, xbow.cli as c; r.setrlimit(r.RLIMIT_FSIZE, (600, 600)); c.start()"
     done = subprocess.run(
-        [sys.executable, "-B", "-c", script, *LINE.split(), "-append"], capture_output=True, text=True
+        [sys.executable, "-B", "-c", script, *f"{LINE} {more}".split()], capture_output=True, text=True
     )
     assert done.returncode == 1
-    assert "b.arff: File too large" in done.stderr
+    assert re.search(f"error: {name}: .*File too large", done.stderr)
     assert snapshot() == before
 
 

@@ -8,12 +8,21 @@ from xbow.errors import XbowError
 if TYPE_CHECKING:
     from xbow.analysis.harmonium_estimator import Harmonium
     from xbow.estimator import BagOfWords
+    from xbow.extract.cbow import Cbow
+    from xbow.extract.extractor import Extractor
+    from xbow.formats.word_vectors import WordVectors
 
 __version__ = "1.0.0"
-__all__ = ["BagOfWords", "Harmonium", "XbowError"]
+__all__ = ["BagOfWords", "Cbow", "Extractor", "Harmonium", "WordVectors", "XbowError"]
 
 # Loaded on first use: scikit-learn takes longer to import than most commands take to run.
-_HOMES = {"BagOfWords": "xbow.estimator", "Harmonium": "xbow.analysis.harmonium_estimator"}
+_HOMES = {
+    "BagOfWords": "xbow.estimator",
+    "Harmonium": "xbow.analysis.harmonium_estimator",
+    "Cbow": "xbow.extract.cbow",
+    "Extractor": "xbow.extract.extractor",
+    "WordVectors": "xbow.formats.word_vectors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Names for the array types that travel through xbow."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +19,11 @@ def is_dense(matrix: Matrix) -> bool:
 
 def to_dense(matrix: Matrix) -> Floats:
     return matrix if is_dense(matrix) else matrix.toarray()
+
+
+def is_mostly_zero(values: Matrix) -> bool:
+    """Tell whether the values are better held in a sparse array."""
+    return bool(np.count_nonzero(values if is_dense(values) else values.data) < 0.1 * math.prod(values.shape))
 
 
 def n_bytes(matrix: Matrix) -> int:

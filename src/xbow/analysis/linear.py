@@ -9,8 +9,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from xbow.analysis.targets import Samples
-from xbow.arrays import Floats, Matrix, is_dense, to_dense
-from xbow.formats.bag_files import is_mostly_zero
+from xbow.arrays import Floats, Matrix, is_dense, is_mostly_zero, to_dense
 
 
 def predict(train: Samples, values: Matrix, scaling: str, costs: Sequence[float]) -> list[np.ndarray]:

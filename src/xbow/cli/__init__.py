@@ -1,10 +1,12 @@
 """The command line, and the one place where errors become messages and exit codes."""
 
+import atexit
 import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
@@ -60,6 +62,13 @@ def start() -> NoReturn:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # xbow brings its own threads, and idle ones slow the start
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    code = main(sys.argv[1:])
-    gc.freeze()  # nor is there a reason to look for any on the way out
-    sys.exit(code)
+    code = 1
+    atexit.register(lambda: _leave(code))  # registered first, so it runs after the libraries' own handlers
+    sys.exit(code := main(sys.argv[1:]))
+
+
+def _leave(code: int) -> None:
+    """Skip taking numpy and polars apart, which is a twentieth of a short run."""
+    with suppress(OSError):  # a closed pipe has been reported already
+        sys.stdout.flush()
+    os._exit(code)

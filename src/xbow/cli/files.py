@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from xbow.errors import XbowError
 from xbow.formats.blocks import as_labels, as_text
 from xbow.formats.inputs import model_for, open_tables, read_corpus, reading_for
 from xbow.formats.paths import file_names
-from xbow.formats.table import block_bytes
+from xbow.formats.table import Table, block_bytes
 from xbow.formats.text_output import Style
 from xbow.frames import label_columns
 from xbow.layout import LABEL
@@ -33,8 +33,14 @@ class Input:
 
     def __init__(self, paths: Sequence[str], encoding: str, labels: Labels | None = None) -> None:
         self.paths, self.names, self.labels = paths, file_names(paths), labels
-        self.tables = open_tables(paths, encoding)
+        self.relations: list[str] = []  # for ARFF output, of each file that has been opened
+        self.tables = self._open_tables(encoding)
         self.first = next(self.tables)
+
+    def _open_tables(self, encoding: str) -> Iterator[Table]:
+        for path, table in zip(self.paths, open_tables(self.paths, encoding), strict=True):
+            self.relations.append(table.head.title or path.removesuffix(".csv").encode(errors="replace").decode())
+            yield table
 
     def open(
         self,
@@ -59,13 +65,12 @@ class Input:
         if writing.write_time and not settings.window:
             raise XbowError("-writeTimeStamp writes the centres of windows. Give -t WIDTH HOP, or leave it out.")
         classes = as_labels(as_text(pl.Series(writing.arff_labels, dtype=pl.String))).unique(maintain_order=True)
-        title = self.first.head.title or self.paths[0].removesuffix(".csv").encode(errors="backslashreplace").decode()
         return Style(
             names=writing.write_name,
             time_decimals=Windows(*settings.window).decimals if settings.window and writing.write_time else None,
             header=writing.csv_header,
             separator=writing.separator,
-            relation=title,
+            relation=self.relations[0],
             classes=() if writing.no_labels else tuple(classes),
         )
 

@@ -63,8 +63,8 @@ def run_job(inputs: Inputs, files: Files, settings: Settings, writing: Writing, 
     with Staging() as staging:
         if bags is not None:
             bags = to_write(bags, writing)
-            for group, part in zip(outputs, _by_file(bags, len(outputs)), strict=True):
-                write_bags(staging, group, part, style, append=files.append)
+            for group, part, relation in zip(outputs, _by_file(bags, len(outputs)), source.relations, strict=False):
+                write_bags(staging, group, part, replace(style, relation=relation), append=files.append)
             if files.indexes and bags.words:
                 with staging.open(files.indexes) as file:
                     write_indexes(file, bags.words)

@@ -20,6 +20,7 @@ from xbow.formats.labels import read_labels
 from xbow.formats.outputs import write_bags
 from xbow.formats.paths import file_names, find_files
 from xbow.formats.staging import Staging, check_outputs
+from xbow.frames import label_columns
 from xbow.option import as_list
 from xbow.settings import Settings
 from xbow.sweep import sweep
@@ -62,6 +63,9 @@ def run_sweep(
                 board.add(point)
     if board:
         click.echo(board)
+    for name, bags, own in zip(names, point.bags, labels, strict=True):
+        if own and not label_columns(bags.index):
+            log.warning(f"{name} has no labels: {own.origin} lists none of its bags")
     n_frames = sum(bags.n_frames for bags in point.bags)
     log.info(f"{n_frames:,} frames, {len(folders)} grid points; wrote {len(written)} files under {grid.folder}")
 

@@ -65,6 +65,9 @@ def count_terms(terms: Terms, dictionary: Dictionary, rows: Ints, n_rows: int) -
 
     n_terms = len(dictionary.terms)
     columns = terms.terms.cast(dictionary.lookup, strict=False).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    places = rows.astype(np.int32)[terms.frames]
-    known = (columns >= 0) & (places < n_rows)
-    return csr_array((np.ones(known.sum(), np.float32), (places[known], columns[known])), (n_rows, n_terms))
+    known = np.flatnonzero(columns >= 0)
+    # One sort of (row, column) pairs counts the terms and puts them in CSR order.
+    pairs, counts = np.unique_counts(rows[terms.frames[known]] << 32 | columns[known])
+    offsets = pairs.searchsorted(np.arange(n_rows + 1) << 32).astype(np.int32)
+    parts = counts[: offsets[-1]].astype(np.float32), pairs[: offsets[-1]].astype(np.int32), offsets
+    return csr_array(parts, (n_rows, n_terms))

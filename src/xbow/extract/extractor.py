@@ -75,10 +75,5 @@ def _counted(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     for block in blocks:
         n_frames += len(block)
         yield block
-    timed, n_labels = "time" in block.columns, block.dtypes.count(pl.String()) - 1
-    n_features = block.dtypes.count(pl.Float32()) - timed
+    n_features = block.dtypes.count(pl.Float32()) - ("time" in block.columns)
     log.info(f"{n_frames:,} frames of {n_features:,} features")
-    if n_labels > 1:
-        log.warning(
-            f"the frames have several labels: read them with -attributes n{'t' * timed}1[{n_features}]c[{n_labels}]"
-        )

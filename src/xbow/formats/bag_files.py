@@ -1,6 +1,5 @@
 """Reading bags back, from every format that xbow writes them in. Sparse bags stay sparse."""
 
-import math
 import zipfile
 import zlib
 from dataclasses import replace
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, load_npz, vstack
 
-from xbow.arrays import Matrix, is_dense
+from xbow.arrays import Matrix, is_dense, is_mostly_zero
 from xbow.bags import Bags
 from xbow.errors import XbowError, shown
 from xbow.formats.bag_columns import has_headings, layout_by_form, layout_by_headings
@@ -30,11 +29,6 @@ from xbow.settings import Settings
 
 LIBSVM = (".libsvm", ".svm")
 SAMPLE_BYTES = 1 << 20
-
-
-def is_mostly_zero(values: Matrix) -> bool:
-    """Tell whether the values are better held in a sparse array."""
-    return bool(np.count_nonzero(values if is_dense(values) else values.data) < 0.1 * math.prod(values.shape))
 
 
 def read_bags(path: str, attributes: str | None = None, encoding: str = "utf-8", missing: str = "refuse") -> Bags:

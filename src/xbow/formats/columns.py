@@ -46,7 +46,7 @@ def heading_roles(head: Head) -> list[str]:
     """Return the role that each heading asks for, or "". A second name or time is ignored."""
     roles: list[str] = []
     for heading, kind in zip(head.headings or [""] * len(head.kinds), head.kinds, strict=True):
-        role = HEADINGS.get(heading.strip().lower(), "")
+        role = LABEL if re.fullmatch(r"label_\d+", heading) else HEADINGS.get(heading.strip().lower(), "")
         if head.arff and heading.lower().startswith(("class", "label")):
             role = LABEL if kind in (Kind.NOMINAL, Kind.NOMINAL_NUMBERS) else IGNORED
         if head.headings and not heading and kind == Kind.EMPTY:

@@ -4,6 +4,7 @@ A clean block goes through polars' typed parser. That parser knows no line numbe
 block that it cannot vouch for is read again by the grammar in `dialect`, which defines the result.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,7 +44,9 @@ class Delimited:
         data = b"".join(loaded)
         if b"\0" in data or (dialect.arff and (b"%" in data or b"{" in data)):
             raise Irregular
-        if self.header and separator.join(self.header[:8]).encode() in data:
+        # A repeated header fails to parse, unless its features' headings are numbers or there are no features.
+        passes = self.header and not any(re.search("[a-df-z]", self.header[column]) for column in reading.numbers[:1])
+        if passes and separator.join(self.header[:8]).encode() in data:
             raise Irregular
         floats = {*reading.numbers, *reading.layout.columns(TIME)} - self.durations
         schema = {str(column): pl.Float32 if column in floats else pl.String for column in range(self.n_fields)}

@@ -10,6 +10,7 @@ import polars as pl
 from xbow.bags import Bags
 from xbow.errors import XbowError
 from xbow.formats import table
+from xbow.formats.outputs import sink_parquet
 from xbow.formats.staging import STANDARD
 from xbow.formats.text_output import Style, write_csv
 from xbow.progress import hidden
@@ -43,10 +44,7 @@ def _write_parquet(file: IO[bytes], blocks: Iterable[pl.DataFrame]) -> None:
             parts.append(os.path.join(folder, f"{number}.arrow"))
             block.write_ipc(parts[-1])
         n_rows = table.BLOCK_BYTES // (4 * block.width) + 1  # readers then need not unpack more than they ask for
-        try:
-            pl.scan_ipc(parts, glob=False).sink_parquet(file, row_group_size=n_rows)
-        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
-            raise OSError(str(error)) from error
+        sink_parquet(file, pl.scan_ipc(parts, glob=False), n_rows)
 
 
 def _gathered(blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

@@ -27,7 +27,14 @@ def write_parquet(file: IO[bytes], bags: Bags, *_: object) -> None:
     index, labels = bags.index.drop("file", strict=False), label_columns(bags.index)
     values = pl.DataFrame(to_dense(bags.values), column_names(bags.values.shape[1]), orient="row")
     table = index.drop(labels).hstack(values).hstack([index[label] for label in labels])
-    table.rename({labels[0]: "label"} if len(labels) == 1 else {}).write_parquet(file)
+    sink_parquet(file, table.rename({labels[0]: "label"} if len(labels) == 1 else {}).lazy())
+
+
+def sink_parquet(file: IO[bytes], table: pl.LazyFrame, group_rows: int | None = None) -> None:
+    try:
+        table.sink_parquet(file, row_group_size=group_rows)
+    except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+        raise OSError(str(error)) from error
 
 
 def write_npz(file: IO[bytes], bags: Bags, *_: object) -> None:

@@ -36,7 +36,7 @@ def find_files(given: Sequence[str], endings: Collection[str] = TABLE_ENDINGS, s
         elif path == STANDARD or Path(path).exists():
             files.append(path)
             continue
-        elif not (found := [match for match in glob.glob(path, recursive=True) if Path(match).is_file()]):
+        elif not (found := [match for match in glob.glob(path, recursive=True) if not Path(match).is_dir()]):
             raise FileNotFoundError(errno.ENOENT, "no such file, folder or match of a pattern", path)
         found = [match for match in found if not skipped or os.path.realpath(match) not in skipped]
         if not found:
@@ -51,7 +51,7 @@ def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
     """Look in subfolders too, but not at hidden files. Files in .txt are mostly notes, so they come last."""
     files = glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True)
     for wanted in (endings, [".txt"] if ".csv" in endings else []):
-        if found := [path for path in files if ending(path) in wanted and Path(path).is_file()]:
+        if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
             return found
     return []
 

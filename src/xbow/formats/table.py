@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from xbow.frames import Frames
 from xbow.layout import Layout
 
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 8 << 20
 
 
 def block_bytes(n_columns: int) -> int:

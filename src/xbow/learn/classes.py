@@ -38,7 +38,8 @@ def split_classes(corpus: Corpus, windows: Windows | None, labels: Labels | None
     """Return each class's frames, the classes in order of their first bag."""
     blocks = list(corpus.map("finding classes", partial(_locate, windows)))
     cells, places = join_cells([block_cells for block_cells, _ in blocks])
-    rows = np.concatenate([place[block_rows] for place, (_, block_rows) in zip(places, blocks, strict=True)])
+    # A silent frame is in no bag, and so in no class.
+    rows = np.concatenate([np.append(place, len(cells))[own] for place, (_, own) in zip(places, blocks, strict=True)])
     index, starts, stops = plan_bags(cells, windows)
     index = attach_labels(index, labels, windows)
     if len(columns := label_columns(index)) != 1:
@@ -53,4 +54,5 @@ def split_classes(corpus: Corpus, windows: Windows | None, labels: Labels | None
 
 
 def _locate(windows: Windows | None, block: Frames) -> tuple[Cells, Ints]:
-    return locate(block, windows)
+    cells, rows = locate(block, windows)
+    return cells, rows if block.audible is None else np.where(block.audible, rows, len(cells))

@@ -7,13 +7,13 @@ import numpy as np
 from xbow.arrays import Floats
 from xbow.errors import XbowError
 from xbow.kernels.java_random import JavaRandom
-from xbow.kernels.nearest import Searcher, extend, fold, rounding, squared_distances
+from xbow.kernels.nearest import Searcher, extend, rounding, squared_distances
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
 from xbow.progress import track
 
 SAME_WITHIN = 1e-4
 SEQUENCE_UP_TO = 50_000  # frames; beyond, random++ keeps openXBOW's distribution but not its draws
-N_PROPOSALS = 512
+N_PROPOSALS = 256
 
 
 def too_few_frames(n_distinct: int, n_words: int) -> XbowError:
@@ -55,6 +55,7 @@ def _candidates(n_frames: int, chosen: list[int], rng: JavaRandom) -> Iterator[i
     yield from range(n_frames)  # those swaps hide some frames from the draws
 
 
+@np.errstate(all="ignore")  # a score that overflows only makes its frame be measured
 def spread_words(frames: Floats, n_words: int, rng: JavaRandom) -> Floats:
     """Draw each word with a probability in proportion to D², the squared distance to the nearest word so far.
 
@@ -69,13 +70,22 @@ def spread_words(frames: Floats, n_words: int, rng: JavaRandom) -> Floats:
 
 
 def _in_sequence(frames: Floats, index: int, rng: JavaRandom) -> Iterator[int]:
-    """Update D² after each word and spend one number on the next, as openXBOW does."""
-    pool = _Pool(frames, np.full(len(frames), np.inf))
+    """Update D² after each word and spend one number on the next, as openXBOW does.
+
+    A float32 product picks out the few frames that the new word may be nearer to, and only they are measured.
+    """
+    rows, squares = extend(frames, frames.mean(axis=0, dtype=np.float64).astype(np.float32))
+    columns, folded = np.ascontiguousarray(rows.T), np.column_stack([-2 * rows[:, :-1], squares])
+    distances, totals = np.full((2, len(frames)), np.inf)
+    limits = np.full(len(frames), np.inf, np.float32)  # a word that scores higher is no nearer
+    del rows
     while True:
         yield index
-        pool.add(index)
-        totals = np.cumsum(pool.distances)
-        if not totals[-1]:
+        near = np.flatnonzero(~(folded[index] @ columns > limits))
+        distances[near] = lowest = np.minimum(distances[near], _to_word(frames[near], frames[index]))
+        scores = (lowest - squares[near]).astype(np.float32)
+        limits[near] = scores + rounding(squares[near], scores, frames.shape[1])
+        if not np.cumsum(distances, out=totals)[-1]:
             return
         index = int(totals.searchsorted(rng.next_double() * totals[-1], side="right"))
 
@@ -97,15 +107,18 @@ def _by_rejection(frames: Floats, first: int, rng: JavaRandom) -> Iterator[int]:
             proposed = totals.searchsorted(rng.doubles(N_PROPOSALS) * totals[-1], side="right")
             bars = rng.doubles(N_PROPOSALS) * kept[proposed]
             now = _to_nearest(frames[proposed], frames[recent]) if recent else kept[proposed]
-            alive = np.flatnonzero(now > bars)
-            if not len(alive):
-                continue
-            pool = _Pool(frames[proposed[alive]], now[alive])
-            for place, proposal in enumerate(alive):
-                if pool.distances[place] > bars[proposal]:
-                    recent.append(int(proposed[proposal]))
-                    yield recent[-1]
-                    pool.add(place)
+            alive = now > bars
+            while len(proposed := proposed[alive]):
+                recent.append(int(proposed[0]))
+                yield recent[-1]
+                bars = bars[alive]
+                alive = _to_word(frames[proposed], frames[recent[-1]]) > bars
+
+
+def _to_word(frames: Floats, word: Floats) -> Floats:
+    differences = frames.astype(np.float64)
+    differences -= word.astype(np.float64)
+    return np.einsum("ij,ij->i", differences, differences)
 
 
 def _to_nearest(frames: Floats, words: Floats) -> Floats:
@@ -116,28 +129,3 @@ def _to_nearest(frames: Floats, words: Floats) -> Floats:
 
     for_slices(measure, len(frames), frames[0].nbytes, 4 * CACHE_BYTES)
     return distances
-
-
-class _Pool:
-    """Frames with their exact D². A float32 product picks out the few that a new word may have come nearer to."""
-
-    @np.errstate(all="ignore")
-    def __init__(self, frames: Floats, distances: Floats) -> None:
-        self.frames, self.distances = frames, distances
-        centre = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
-        rows, self.squares = extend(frames, centre)
-        self.columns, self.folded = np.ascontiguousarray(rows.T), lambda word: fold(word, centre)[:, 0]
-        self.limits = np.full(len(frames), np.inf, np.float32)  # a word that scores higher is no nearer
-        self._set(np.arange(len(frames)), distances)
-
-    @np.errstate(all="ignore")
-    def add(self, index: int) -> None:
-        word = self.frames[index : index + 1]
-        near = np.flatnonzero(~(self.folded(word) @ self.columns > self.limits))
-        differences = np.subtract(self.frames[near], word, dtype=np.float64)
-        self._set(near, np.minimum(self.distances[near], np.einsum("ij,ij->i", differences, differences)))
-
-    def _set(self, rows: np.ndarray, distances: Floats) -> None:
-        self.distances[rows] = distances
-        scores = (distances - self.squares[rows]).astype(np.float32)
-        self.limits[rows] = scores + rounding(self.squares[rows], scores, self.frames.shape[1])
