@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from xbow.analysis.harmonium_settings import Training
+from xbow.analysis.harmonium.settings import Training
 from xbow.cli import SUBCOMMANDS, find_command
 from xbow.cli.command import usage
 from xbow.extract.settings import CbowSettings, ExtractSettings

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from xbow.cli import main
-from xbow.formats import table
+from xbow.formats.tables import table
 
 ROOT = Path(__file__).parent.parent
 INPUTS = ROOT / "tests" / "conformance" / "inputs"

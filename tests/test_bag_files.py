@@ -13,9 +13,9 @@ from xbow import XbowError
 from xbow.arrays import is_dense, to_dense
 from xbow.bags import Bags
 from xbow.formats.bag_files import read_bags, with_columns
-from xbow.formats.outputs import write_bags
+from xbow.formats.output.bags import write_bags
+from xbow.formats.output.text import Style
 from xbow.formats.staging import Staging
-from xbow.formats.text_output import Style
 from xbow.frames import label_columns
 
 pytestmark = pytest.mark.usefixtures("xbow")

@@ -10,7 +10,7 @@ import pytest
 from xbow import corpus
 from xbow.cluster import local_cluster
 from xbow.encode import pool
-from xbow.formats.delimited import Delimited
+from xbow.formats.tables.delimited import Delimited
 
 RECIPES = [
     "-size 8 -a 3 -standardizeInput -log -idf -numTrain 200",

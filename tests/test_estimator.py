@@ -107,8 +107,9 @@ def test_windows_come_with_names_and_times(xbow, inputs):
     assert (names, times.tolist()) == (expected["names"].tolist(), expected["times"].tolist())
 
 
-def test_arrays_get_their_times_from_the_frame_step():
-    encoder = BagOfWords(size=1, attributes="11r[4]").fit(ARRAYS)
+@pytest.mark.parametrize("attributes", [None, "11r[4]"])
+def test_arrays_get_their_times_from_the_frame_step(attributes):
+    encoder = BagOfWords(size=1, attributes=attributes).fit(ARRAYS)
     bags, names, times = encoder.transform_windows([ARRAYS[0][:5]], 1, 1, frame_step=0.5)
     assert (bags.tolist(), names, times.tolist()) == ([[2], [3], [2]], ["0"] * 3, [0, 1, 2])
 

@@ -131,8 +131,8 @@ def test_a_column_beside_the_text_does_not_leak_into_the_frames(xbow):
 def test_several_labels_are_kept(xbow, output):
     write("texts.csv", "a;good day;0.5;high\nb;day;0.25;low\n")
     messages = xbow(f"extract -i texts.csv -attributes n0cc -features vectors.txt -o {output}").err
-    assert "-attributes n1[2]c[2]" in messages
-    xbow(f"-i {output} -attributes n1[2]c[2] -size 2 -o bags.parquet")
+    assert "warning" not in messages
+    xbow(f"-i {output} -size 2 -o bags.parquet")
     assert pl.read_parquet("bags.parquet")["label_0", "label_1"].rows() == [("0.5", "high"), ("0.25", "low")]
 
 

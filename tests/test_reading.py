@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xbow.formats.delimited import Delimited
-from xbow.formats.dialect import Irregular
+from xbow.formats.tables.delimited import Delimited
+from xbow.formats.tables.dialect import Irregular
 
 ROWS = [[name, f"{n}.5", f"-{n * n % 7}.25", label] for n in range(12) for name, label in [("é 1", "up"), ("007", "2")]]
 CLEAN = "name;f1;f2;label\n" + "".join(";".join(row) + "\n" for row in ROWS)

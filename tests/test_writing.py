@@ -15,7 +15,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_svmlight_file
 
-from xbow.formats.numbers import dense_rows, sparse_rows
+from xbow.formats.output.numbers import dense_rows, sparse_rows
 
 AWKWARD = st.text("a1 '\",;\\%{}?\t\né語=-@", min_size=1, max_size=6)
 

@@ -15,12 +15,12 @@ from xbow.bags import Bags, column_names
 from xbow.encode.labels import Labels
 from xbow.encode.windows import Windows
 from xbow.errors import XbowError
-from xbow.formats.blocks import as_labels, as_text
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
-from xbow.formats.inputs import model_for, read_corpus, reading_for
-from xbow.formats.objects import is_data_frame, object_tables
 from xbow.formats.staging import Staging, check_outputs
+from xbow.formats.tables.blocks import as_labels, as_text
+from xbow.formats.tables.inputs import model_for, read_corpus, reading_for
+from xbow.formats.tables.objects import is_data_frame, object_tables
 from xbow.frames import Frames
 from xbow.kernels.parallel import threads
 from xbow.layout import NAME
@@ -147,7 +147,7 @@ def _open(
 ) -> tuple[Task, Model]:
     settings.check()
     first, *rest = object_tables(X, frame_step)
-    if first.head.array and settings.window and not (frame_step or settings.attributes or settings.attributes_alt):
+    if first.head.array and settings.window and not (settings.attributes or settings.attributes_alt):
         raise XbowError("Arrays have no times. Give transform_windows a frame_step, or mark a column t in attributes.")
     model = model_for(first, settings, stored)
     if not model.columns.groups and NAME not in model.columns.roles:

@@ -14,11 +14,11 @@ from xbow.corpus import Corpus, same
 from xbow.encode.labels import Labels
 from xbow.encode.windows import Windows
 from xbow.errors import XbowError
-from xbow.formats.blocks import as_labels, as_text
-from xbow.formats.inputs import model_for, open_tables, read_corpus, reading_for
+from xbow.formats.output.text import Style
 from xbow.formats.paths import file_names
-from xbow.formats.table import Table, block_bytes
-from xbow.formats.text_output import Style
+from xbow.formats.tables.blocks import as_labels, as_text
+from xbow.formats.tables.inputs import model_for, open_tables, read_corpus, reading_for
+from xbow.formats.tables.table import Table, block_bytes
 from xbow.frames import label_columns
 from xbow.layout import LABEL
 from xbow.model import Model

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xbow.analysis.harmonium_settings import Training
+from xbow.analysis.harmonium.settings import Training
 from xbow.cli.command import Call, Command
 from xbow.cli.score import BagFiles, Label
 from xbow.errors import XbowError

@@ -17,7 +17,7 @@ from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.labels import read_labels
 from xbow.formats.liblinear import read_logistic, write_predictions
-from xbow.formats.outputs import check_labels, write_bags, write_indexes, writer_for
+from xbow.formats.output.bags import check_labels, write_bags, write_indexes, writer_for
 from xbow.formats.paths import file_names, find_files
 from xbow.formats.staging import Staging, check_outputs
 from xbow.model import Model

@@ -8,7 +8,7 @@ from xbow.cli.files import Input
 from xbow.cli.score import Scoring
 from xbow.cli.score_job import figures, score_bags, table
 from xbow.errors import XbowError
-from xbow.formats.columns import given_layout, guess_layout
+from xbow.formats.tables.columns import given_layout, guess_layout
 from xbow.layout import LABEL
 from xbow.settings import Settings
 from xbow.sweep import Point

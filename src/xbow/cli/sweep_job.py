@@ -17,7 +17,7 @@ from xbow.encode.labels import Labels
 from xbow.errors import XbowError
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.labels import read_labels
-from xbow.formats.outputs import write_bags
+from xbow.formats.output.bags import write_bags
 from xbow.formats.paths import file_names, find_files
 from xbow.formats.staging import Staging, check_outputs
 from xbow.frames import label_columns

@@ -17,7 +17,7 @@ from xbow.extract.settings import CbowSettings
 from xbow.extract.tokens import tokenised, tokens_of
 from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging
-from xbow.formats.texts import are_tables, read_plain, read_text_columns
+from xbow.formats.tables.texts import are_tables, read_plain, read_text_columns
 from xbow.formats.word_vectors import WordVectors
 from xbow.frames import Frames
 from xbow.kernels.parallel import n_cores, threads

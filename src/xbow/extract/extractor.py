@@ -14,10 +14,10 @@ from xbow.extract.files import Paths, file_frames, given_paths, name_files
 from xbow.extract.images import Images
 from xbow.extract.settings import AUDIO, KINDS, ExtractSettings
 from xbow.extract.tokens import token_frames
-from xbow.formats.frame_output import frame_writer
+from xbow.formats.output.frames import frame_writer
 from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging, check_outputs
-from xbow.formats.texts import are_tables, read_plain, read_text_columns
+from xbow.formats.tables.texts import are_tables, read_plain, read_text_columns
 from xbow.kernels.parallel import n_cores, threads
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 import polars as pl
 
 from xbow.errors import XbowError, import_extra
-from xbow.formats.blocks import as_text
+from xbow.formats.tables.blocks import as_text
 from xbow.kernels.parallel import imap, in_order
 from xbow.option import as_list
 from xbow.progress import track

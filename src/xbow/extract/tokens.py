@@ -13,7 +13,7 @@ from xbow.corpus import Corpus
 from xbow.encode.terms import split_tokens
 from xbow.errors import XbowError, shown
 from xbow.extract.files import with_names
-from xbow.formats import table
+from xbow.formats.tables import table
 from xbow.formats.word_vectors import read_word_vectors
 from xbow.frames import Frames, Terms
 from xbow.kernels.parallel import slices

@@ -9,8 +9,8 @@ import polars as pl
 
 from xbow.arrays import Mask
 from xbow.errors import XbowError
-from xbow.formats.columns import guess_layout, heading_roles
-from xbow.formats.table import Head, Kind
+from xbow.formats.tables.columns import guess_layout, heading_roles
+from xbow.formats.tables.table import Head, Kind
 from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
 
 log = logging.getLogger(__name__)

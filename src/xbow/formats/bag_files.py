@@ -13,16 +13,16 @@ from xbow.arrays import Matrix, is_dense, is_mostly_zero
 from xbow.bags import Bags
 from xbow.errors import XbowError, shown
 from xbow.formats.bag_columns import has_headings, layout_by_form, layout_by_headings
-from xbow.formats.blocks import as_labels, as_text
-from xbow.formats.columns import given_layout
-from xbow.formats.csv_head import sniff_csv
-from xbow.formats.inputs import open_tables, read_corpus
 from xbow.formats.lines import Lines
+from xbow.formats.output.text import NUMBER
 from xbow.formats.pairs import parse_pairs, split_words
 from xbow.formats.paths import ending
 from xbow.formats.source import decode, open_source
-from xbow.formats.table import Reading, Table
-from xbow.formats.text_output import NUMBER
+from xbow.formats.tables.blocks import as_labels, as_text
+from xbow.formats.tables.columns import given_layout
+from xbow.formats.tables.csv_head import sniff_csv
+from xbow.formats.tables.inputs import open_tables, read_corpus
+from xbow.formats.tables.table import Reading, Table
 from xbow.frames import Frames
 from xbow.layout import NAME, TEXT, Layout
 from xbow.settings import Settings

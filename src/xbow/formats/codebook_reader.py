@@ -10,9 +10,9 @@ import polars as pl
 
 from xbow.arrays import Floats, Ints
 from xbow.errors import XbowError
-from xbow.formats.attributes import parse_layout
 from xbow.formats.codebook_writer import VERSION
 from xbow.formats.lines import Lines
+from xbow.formats.tables.attributes import parse_layout
 from xbow.limits import MAX_COLUMNS, MAX_GRAM, MAX_WORDS
 from xbow.model import Codebook, Dictionary, Mixture, Model, Scaling, Tokeniser, Tree
 from xbow.settings import ENCODINGS, NORMS, check_combinations

@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from xbow.arrays import Floats
-from xbow.formats.numbers import matrix_text
+from xbow.formats.output.numbers import matrix_text
 from xbow.model import Codebook, Model, Scaling
 
 VERSION = 1

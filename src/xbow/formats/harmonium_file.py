@@ -5,12 +5,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from xbow.analysis.harmonium import Network, Weights
 from xbow.arrays import Floats
 from xbow.errors import XbowError
 from xbow.formats.lines import Lines
-from xbow.formats.numbers import matrix_text
+from xbow.formats.output.numbers import matrix_text
 from xbow.model import Scaling
+from xbow.network import Network, Weights
 
 VERSION = 1
 

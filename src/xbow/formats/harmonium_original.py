@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from xbow.arrays import Floats, Ints, Matrix
 from xbow.errors import shown
-from xbow.formats.blocks import as_labels
 from xbow.formats.lines import Lines
 from xbow.formats.pairs import MAX_INDEX, parse_pairs, split_words
+from xbow.formats.tables.blocks import as_labels
 
 _LIMITS = {"cd max iter": "cd_steps", "em max iter": "rounds"}
 _TOLERANCES = {"cd convergence": "cd_tolerance", "em convergence": "tolerance"}

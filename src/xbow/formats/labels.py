@@ -5,10 +5,10 @@ import polars as pl
 
 from xbow.encode.labels import Labels
 from xbow.errors import XbowError, shown
-from xbow.formats.blocks import as_labels, as_text, seconds
-from xbow.formats.columns import HEADINGS
-from xbow.formats.csv_head import split_table, usual
 from xbow.formats.source import open_source, read_all
+from xbow.formats.tables.blocks import as_labels, as_text, seconds
+from xbow.formats.tables.columns import HEADINGS
+from xbow.formats.tables.csv_head import split_table, usual
 from xbow.layout import NAME
 
 

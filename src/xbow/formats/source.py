@@ -13,9 +13,9 @@ from typing import IO, AnyStr
 import numpy as np
 
 from xbow.errors import XbowError
-from xbow.formats import table
 from xbow.formats.staging import STANDARD
-from xbow.formats.table import Chunk
+from xbow.formats.tables import table
+from xbow.formats.tables.table import Chunk
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 8

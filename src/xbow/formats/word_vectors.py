@@ -14,12 +14,12 @@ import polars as pl
 
 from xbow.arrays import Floats
 from xbow.errors import XbowError, shown
-from xbow.formats import table
-from xbow.formats.blocks import as_text
-from xbow.formats.numbers import dense_rows
+from xbow.formats.output.numbers import dense_rows
 from xbow.formats.source import open_source
 from xbow.formats.staging import Staging, check_outputs
-from xbow.formats.table import Chunk
+from xbow.formats.tables import table
+from xbow.formats.tables.blocks import as_text
+from xbow.formats.tables.table import Chunk
 from xbow.kernels.parallel import imap, slices
 from xbow.progress import track
 

@@ -9,13 +9,13 @@ import polars as pl
 
 from xbow.corpus import Corpus, Part
 from xbow.errors import XbowError
-from xbow.formats import table
-from xbow.formats.blocks import as_text
-from xbow.formats.columns import given_layout, guess_layout, heading_roles
-from xbow.formats.inputs import open_tables, read_corpus
 from xbow.formats.paths import TABLE_ENDINGS, ending, file_names
 from xbow.formats.source import decode, open_source
-from xbow.formats.table import Chunk, Reading, Table
+from xbow.formats.tables import table
+from xbow.formats.tables.blocks import as_text
+from xbow.formats.tables.columns import given_layout, guess_layout, heading_roles
+from xbow.formats.tables.inputs import open_tables, read_corpus
+from xbow.formats.tables.table import Chunk, Reading, Table
 from xbow.frames import Frames
 from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME, Layout
 from xbow.settings import Settings

@@ -8,15 +8,15 @@ from itertools import chain
 
 from xbow.corpus import Corpus, Part
 from xbow.errors import XbowError, shown
-from xbow.formats.arff_head import sniff_arff
-from xbow.formats.arrays import npy_table
-from xbow.formats.columns import check_guess, given_layout, guess_layout
-from xbow.formats.csv_head import sniff_csv
-from xbow.formats.fitting import fit_model
 from xbow.formats.paths import ending
 from xbow.formats.source import open_source
-from xbow.formats.table import Chunk, Head, Kind, Reading, Table, block_bytes
-from xbow.formats.typed import parquet_table
+from xbow.formats.tables.arff_head import sniff_arff
+from xbow.formats.tables.arrays import npy_table
+from xbow.formats.tables.columns import check_guess, given_layout, guess_layout
+from xbow.formats.tables.csv_head import sniff_csv
+from xbow.formats.tables.fitting import fit_model
+from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
+from xbow.formats.tables.typed import parquet_table
 from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME
 from xbow.model import Model
 from xbow.settings import Settings

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.blocks import DURATION, counts_rows
-from xbow.formats.columns import HEADINGS
-from xbow.formats.delimited import Delimited
-from xbow.formats.dialect import Dialect, Grid, skip_lines
-from xbow.formats.sniffed import Sniffed
 from xbow.formats.source import HEAD_BYTES, Source, decode
-from xbow.formats.table import Head, Kind
+from xbow.formats.tables.blocks import DURATION, counts_rows
+from xbow.formats.tables.columns import HEADINGS
+from xbow.formats.tables.delimited import Delimited
+from xbow.formats.tables.dialect import Dialect, Grid, skip_lines
+from xbow.formats.tables.sniffed import Sniffed
+from xbow.formats.tables.table import Head, Kind
 from xbow.layout import IGNORED, NAME, TIME
 from xbow.limits import MAX_COLUMNS
 

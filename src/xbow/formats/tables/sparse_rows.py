@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from xbow.errors import XbowError, shown
-from xbow.formats.dialect import Grid
-from xbow.formats.table import Chunk
+from xbow.formats.tables.dialect import Grid
+from xbow.formats.tables.table import Chunk
 from xbow.kernels.groups import spread
 from xbow.limits import check_memory
 

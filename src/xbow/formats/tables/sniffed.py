@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from xbow.formats.columns import HEADINGS
-from xbow.formats.delimited import Delimited
 from xbow.formats.source import Source
-from xbow.formats.table import Chunk, Head, Kind, Table, block_bytes
+from xbow.formats.tables.columns import HEADINGS
+from xbow.formats.tables.delimited import Delimited
+from xbow.formats.tables.table import Chunk, Head, Kind, Table, block_bytes
 from xbow.layout import IGNORED, TEXT, Layout
 
 FIRST_ROW = re.compile(rb"^[ \t]*[^%\s].*", re.MULTILINE)

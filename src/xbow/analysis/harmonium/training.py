@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from xbow.analysis.harmonium import Network, Views, Weights
-from xbow.analysis.harmonium_gradient import gradient, hinge_slopes, keep_proper, reconstruct
-from xbow.analysis.harmonium_settings import C2, Training
+from xbow.analysis.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
+from xbow.analysis.harmonium.settings import C2, Training
 from xbow.arrays import Floats, Ints, Matrix
 from xbow.errors import XbowError
 from xbow.kernels.scaling import combine, summarise
 from xbow.limits import check_memory
+from xbow.network import Network, Views, Weights
 from xbow.progress import track
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.blocks import DURATION, BadCell, Rows, as_numbers, counts_rows, sources_of, to_frames
-from xbow.formats.table import Chunk, Head, Kind, Reading, Table, block_bytes
+from xbow.formats.tables.blocks import DURATION, BadCell, Rows, as_numbers, counts_rows, sources_of, to_frames
+from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
 from xbow.frames import Frames
 from xbow.kernels.parallel import slices
 from xbow.layout import Layout

@@ -8,11 +8,11 @@ import arff
 import polars as pl
 
 from xbow.errors import XbowError, shown
-from xbow.formats.delimited import Delimited
-from xbow.formats.dialect import ARFF_QUOTED, Dialect, arff_quoted, skip_lines
-from xbow.formats.sniffed import FIRST_ROW, Sniffed
 from xbow.formats.source import HEAD_BYTES, Source, decode
-from xbow.formats.table import Head, Kind
+from xbow.formats.tables.delimited import Delimited
+from xbow.formats.tables.dialect import ARFF_QUOTED, Dialect, arff_quoted, skip_lines
+from xbow.formats.tables.sniffed import FIRST_ROW, Sniffed
+from xbow.formats.tables.table import Head, Kind
 
 _DATA = re.compile(rb"^[ \t]*@data\b[^\n]*\n?", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(rf"({ARFF_QUOTED})|%.*")

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, hstack
 
-from xbow.analysis.harmonium import Views
 from xbow.arrays import Ints, Matrix, to_dense
 from xbow.bags import UNKNOWN, Bags
 from xbow.errors import XbowError, shown
 from xbow.frames import label_columns
 from xbow.limits import check_bags
+from xbow.network import Views
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.blocks import BadCell, Rows, sources_of, to_frames
-from xbow.formats.table import Chunk, Head, Kind, Reading, Table, block_bytes
-from xbow.formats.typed import row_chunks
+from xbow.formats.tables.blocks import BadCell, Rows, sources_of, to_frames
+from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
+from xbow.formats.tables.typed import row_chunks
 from xbow.frames import Frames
 from xbow.layout import Layout
 

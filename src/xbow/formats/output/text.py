@@ -13,9 +13,9 @@ import polars as pl
 from xbow.arrays import Matrix, is_dense, to_dense
 from xbow.bags import UNKNOWN, Bags, column_names
 from xbow.errors import XbowError, shown
-from xbow.formats.dialect import Dialect
-from xbow.formats.numbers import dense_rows, sparse_rows
+from xbow.formats.output.numbers import dense_rows, sparse_rows
 from xbow.formats.source import PlainSource
+from xbow.formats.tables.dialect import Dialect
 from xbow.frames import label_columns
 from xbow.kernels.parallel import imap, slices
 from xbow.progress import track

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 
 from xbow.errors import XbowError
-from xbow.formats.attributes import parse_layout
-from xbow.formats.table import Head, Kind
+from xbow.formats.tables.attributes import parse_layout
+from xbow.formats.tables.table import Head, Kind
 from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, likely_label
 from xbow.settings import Settings
 

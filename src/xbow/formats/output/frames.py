@@ -9,10 +9,10 @@ import polars as pl
 
 from xbow.bags import Bags
 from xbow.errors import XbowError
-from xbow.formats import table
-from xbow.formats.outputs import sink_parquet
+from xbow.formats.output.bags import sink_parquet
+from xbow.formats.output.text import Style, write_csv
 from xbow.formats.staging import STANDARD
-from xbow.formats.text_output import Style, write_csv
+from xbow.formats.tables import table
 from xbow.progress import hidden
 
 

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from xbow.errors import XbowError, shown
-from xbow.formats.arrays import list_table
-from xbow.formats.columns import HEADINGS
-from xbow.formats.table import Table
-from xbow.formats.typed import data_frame_table
+from xbow.formats.tables.arrays import list_table
+from xbow.formats.tables.columns import HEADINGS
+from xbow.formats.tables.table import Table
+from xbow.formats.tables.typed import data_frame_table
 from xbow.layout import NAME
 
 EXPECTED = "Expected a table, or a list with an array, table or text for each bag."
@@ -41,9 +41,11 @@ def object_tables(data: Any, frame_step: float | None = None) -> list[Table]:
         arrays = [np.asarray(item) for item in items]
     except ValueError as error:
         raise XbowError(f"{EXPECTED} An item is no array of numbers ({error}).") from error
-    if frame_step:
-        arrays = [np.column_stack([np.arange(len(array)) * frame_step, array]) for array in arrays]
-    return [list_table(arrays)]
+    table = list_table(arrays)
+    if frame_step:  # now they are laid out as a file is for -t
+        table = list_table([np.column_stack([np.arange(len(array)) * frame_step, array]) for array in arrays])
+        table = replace(table, head=replace(table.head, array=False))
+    return [table]
 
 
 def _items(data: Any) -> list[Any]:

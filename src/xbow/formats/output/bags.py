@@ -11,10 +11,10 @@ import polars as pl
 from xbow.arrays import Ints, is_dense, to_dense
 from xbow.bags import UNKNOWN, Bags, column_names
 from xbow.errors import XbowError
-from xbow.formats.arff_output import write_arff
-from xbow.formats.numbers import matrix_text
+from xbow.formats.output.arff import write_arff
+from xbow.formats.output.numbers import matrix_text
+from xbow.formats.output.text import NUMBER, Style, check_libsvm_labels, write_csv, write_libsvm
 from xbow.formats.staging import STANDARD, Staging
-from xbow.formats.text_output import NUMBER, Style, check_libsvm_labels, write_csv, write_libsvm
 from xbow.frames import label_columns
 from xbow.kernels.parallel import slices
 from xbow.limits import check_bags

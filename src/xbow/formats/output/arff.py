@@ -6,11 +6,11 @@ import polars as pl
 
 from xbow.bags import UNKNOWN, Bags
 from xbow.errors import XbowError, shown
-from xbow.formats.arff_head import Attribute, read_arff_header
-from xbow.formats.dialect import arff_quoted
+from xbow.formats.output.text import NUMBER, Style, copy_rows, other_columns, write_table_rows
 from xbow.formats.source import PlainSource
-from xbow.formats.table import Kind
-from xbow.formats.text_output import NUMBER, Style, copy_rows, other_columns, write_table_rows
+from xbow.formats.tables.arff_head import Attribute, read_arff_header
+from xbow.formats.tables.dialect import arff_quoted
+from xbow.formats.tables.table import Kind
 from xbow.frames import label_columns
 
 

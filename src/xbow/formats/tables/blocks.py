@@ -9,7 +9,7 @@ import polars as pl
 from xbow.arrays import Floats, Ints
 from xbow.bags import UNKNOWN
 from xbow.errors import XbowError, shown
-from xbow.formats.table import Chunk, Reading
+from xbow.formats.tables.table import Chunk, Reading
 from xbow.frames import Frames
 from xbow.kernels.groups import factorise
 from xbow.layout import LABEL, NAME, TEXT, TIME, Layout

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.analysis.harmonium import Weights
 from xbow.arrays import Floats, Ints, Matrix
+from xbow.network import Weights
 
 MOST_COUPLING = 0.99
 

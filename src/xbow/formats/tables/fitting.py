@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from xbow.errors import XbowError, shown
-from xbow.formats.columns import check_guess, guess_layout, heading_roles, openxbow_layout
-from xbow.formats.table import Head, Kind
+from xbow.formats.tables.columns import check_guess, guess_layout, heading_roles, openxbow_layout
+from xbow.formats.tables.table import Head, Kind
 from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
 from xbow.model import Model, Scaling
 

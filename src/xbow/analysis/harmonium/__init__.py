@@ -1,0 +1,1 @@
+"""Training and applying the max-margin harmonium. xbow.network defines the model."""
