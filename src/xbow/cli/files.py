@@ -58,7 +58,7 @@ class Input:
         reading = reading_for(model, settings, own_labels=own_labels, by_file=by_file)
         corpus = read_corpus(self.first, self.tables, self.names, reading)
         if all(os.path.isfile(path) and not path.endswith((".gz", ".parquet")) for path in self.paths):
-            corpus.n_parts = sum(map(os.path.getsize, self.paths)) // block_bytes(len(reading.layout.roles)) + 1
+            corpus.n_parts = sum(map(os.path.getsize, self.paths)) // block_bytes(reading.layout) + 1
         return Task(place(corpus), settings.window and Windows(*settings.window), self.labels), model
 
     def style(self, writing: Writing, settings: Settings) -> Style:

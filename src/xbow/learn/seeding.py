@@ -1,6 +1,7 @@
 """Words drawn from the frames: `random` and `random++`."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from xbow.arrays import Floats
 from xbow.errors import XbowError
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher, extend, rounding, squared_distances
-from xbow.kernels.parallel import CACHE_BYTES, for_slices
+from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
 from xbow.progress import track
 
 SAME_WITHIN = 1e-4
@@ -55,7 +56,7 @@ def _candidates(n_frames: int, chosen: list[int], rng: JavaRandom) -> Iterator[i
     yield from range(n_frames)  # those swaps hide some frames from the draws
 
 
-@np.errstate(all="ignore")  # a score that overflows only makes its frame be measured
+@np.errstate(over="ignore")
 def spread_words(frames: Floats, n_words: int, rng: JavaRandom) -> Floats:
     """Draw each word with a probability in proportion to D², the squared distance to the nearest word so far.
 
@@ -75,16 +76,24 @@ def _in_sequence(frames: Floats, index: int, rng: JavaRandom) -> Iterator[int]:
     A float32 product picks out the few frames that the new word may be nearer to, and only they are measured.
     """
     rows, squares = extend(frames, frames.mean(axis=0, dtype=np.float64).astype(np.float32))
-    columns, folded = np.ascontiguousarray(rows.T), np.column_stack([-2 * rows[:, :-1], squares])
+    columns = np.ascontiguousarray(rows.T)
+    del rows
     distances, totals = np.full((2, len(frames)), np.inf)
     limits = np.full(len(frames), np.inf, np.float32)  # a word that scores higher is no nearer
-    del rows
-    while True:
-        yield index
-        near = np.flatnonzero(~(folded[index] @ columns > limits))
+    parts = slices(len(frames), frames[0].nbytes, 16 * CACHE_BYTES)
+
+    @np.errstate(all="ignore")  # a score that overflows only makes its frame be measured
+    def update(folded: Floats, part: slice) -> None:
+        near = part.start + np.flatnonzero(~(folded @ columns[:, part] > limits[part]))
         distances[near] = lowest = np.minimum(distances[near], _to_word(frames[near], frames[index]))
         scores = (lowest - squares[near]).astype(np.float32)
         limits[near] = scores + rounding(squares[near], scores, frames.shape[1])
+
+    while True:
+        yield index
+        folded = -2 * columns[:, index]
+        folded[-1] = squares[index]
+        list(imap(partial(update, folded), parts))
         if not np.cumsum(distances, out=totals)[-1]:
             return
         index = int(totals.searchsorted(rng.next_double() * totals[-1], side="right"))

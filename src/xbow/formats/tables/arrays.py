@@ -91,7 +91,7 @@ def list_table(arrays: list[np.ndarray]) -> Table:
             raise XbowError(f"X[{place}] has {n_features} features where X[0] has {shape[0]}. All bags need the same.")
 
     def chunks(layout: Layout) -> Iterator[Chunk]:
-        limit = block_bytes(len(layout.roles))
+        limit = block_bytes(layout)
         blocks = np.cumsum([4 * array.size + 64 for array in arrays]) // limit
         for start, stop in pairwise([*np.flatnonzero(np.diff(blocks, prepend=-1)).tolist(), len(arrays)]):
             yield Chunk("X", limit, partial(list, arrays[start:stop]), partial(int, start))

@@ -82,7 +82,7 @@ def read_corpus(first: Table, rest: Iterable[Table], names: Sequence[str], readi
 
 
 def _parts(first: Table, tables: Iterable[Table], names: Sequence[str], reading: Reading) -> Iterator[Part]:
-    limit, form, size = block_bytes(len(reading.layout.roles)), first.form, 0
+    limit, form, size = block_bytes(reading.layout), first.form, 0
     batch: list[Chunk] = []
     for file, (table, name) in enumerate(zip(tables, names, strict=True)):
         if table.head is not first.head:

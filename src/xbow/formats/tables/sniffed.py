@@ -42,4 +42,4 @@ class Sniffed:
     def _chunks(self, source: Source, layout: Layout) -> Iterator[Chunk]:
         roles = zip(layout.roles, self.head.kinds, strict=True)
         prose = any(role == TEXT or (role == IGNORED and kind == Kind.WORDS) for role, kind in roles)
-        return source.chunks(self.preamble, block_bytes(len(layout.roles)), quoted_lines=prose and not self.head.arff)
+        return source.chunks(self.preamble, block_bytes(layout), quoted_lines=prose and not self.head.arff)

@@ -11,9 +11,9 @@ from xbow.layout import Layout
 BLOCK_BYTES = 8 << 20
 
 
-def block_bytes(n_columns: int) -> int:
-    """Wide tables get larger blocks, since each column of a block has a fixed cost."""
-    return max(BLOCK_BYTES, n_columns * (BLOCK_BYTES >> 10))
+def block_bytes(layout: Layout) -> int:
+    """Text swells when it is tokenised, so its blocks are smaller. Wide ones are larger: each column has a cost."""
+    return max(BLOCK_BYTES, len(layout.roles) * BLOCK_BYTES >> 11) if layout.groups else BLOCK_BYTES // 4
 
 
 class Kind(Enum):

@@ -76,5 +76,5 @@ def _kind(cells: pl.Series, origin: str) -> Kind:
 def row_chunks(
     origin: str, n_rows: int, row_bytes: float, loader: Callable[[slice], Any], factor: int, layout: Layout
 ) -> Iterator[Chunk]:
-    for rows in slices(n_rows, row_bytes, factor * block_bytes(len(layout.roles))) or [slice(0, 0)]:
+    for rows in slices(n_rows, row_bytes, factor * block_bytes(layout)) or [slice(0, 0)]:
         yield Chunk(origin, int((rows.stop - rows.start) * row_bytes), loader(rows), partial(int, rows.start + 1))
