@@ -12,10 +12,15 @@ from tutorial import load_bags, report, score, scratch, xbow
 COUNTS = "-log -size 4000 -a 3"  # the best of openXBOW's tutorial
 VLAD = "-encode vlad -c kmeans++ -size 128 -numTrain 50000 -maxIter 30"
 FISHER = "-encode fisher -c em-kmeans++ -size 32 -numTrain 50000 -maxIter 30"
-RADII = (15, 30, 45)
-# Each is DAISY's radius and a recipe.
-BASELINE = (15, "-log")
-CANDIDATES = [(15, VLAD), (15, FISHER), *product(RADII, [COUNTS, f"{VLAD} -standardizeInput"])]
+RADII = [f"-radius {radius}" for radius in (15, 30, 45)]
+POSITIONS = [f"-root -position {weight}" for weight in (0.25, 0.5, 1)]
+# Each is a way to extract frames and a recipe.
+BASELINE = (RADII[0], "-log")
+CANDIDATES = [
+    *product(RADII[:1], [VLAD, FISHER]),
+    *product(RADII, [COUNTS, f"{VLAD} -standardizeInput"]),
+    *product(POSITIONS, [COUNTS, VLAD]),
+]
 
 
 def score_with_choice(files: list[str], seed: int) -> dict[str, float]:
@@ -41,12 +46,13 @@ def save_rows(path: str, bags: dict[str, np.ndarray], rows: np.ndarray) -> None:
 
 if __name__ == "__main__":
     with scratch(__doc__, "caltech5") as (data, seeds):
-        for radius in RADII:
-            xbow(f"extract -features daisy -radius {radius} -labelFromFolder -o {radius}.parquet -i", data / "caltech5")
-        for number, (radius, recipe) in enumerate([BASELINE, *CANDIDATES]):
+        paths = {frames: f"{number}.parquet" for number, frames in enumerate([*RADII, *POSITIONS])}
+        for frames, path in paths.items():
+            xbow(f"extract -features daisy {frames} -labelFromFolder -o {path} -i", data / "caltech5")
+        for number, (frames, recipe) in enumerate([BASELINE, *CANDIDATES]):
             for seed in seeds:
-                xbow(f"-i {radius}.parquet {recipe} -seed {seed} -o {number}_{seed}.npz")
+                xbow(f"-i {paths[frames]} {recipe} -seed {seed} -o {number}_{seed}.npz")
             scores = [score(f"-train {number}_{seed}.npz -folds 10 -seed {seed}") for seed in seeds]
-            report(f"radius {radius}, {recipe}", scores)
+            report(f"{frames}, then {recipe}", scores)
         numbers = range(1, len(CANDIDATES) + 1)
         report("chosen within each fold", [score_with_choice([f"{n}_{s}.npz" for n in numbers], s) for s in seeds])

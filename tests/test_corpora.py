@@ -5,6 +5,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from xbow import corpus
@@ -81,6 +82,16 @@ def test_a_bad_cell_in_a_batch_of_small_files_names_its_own(xbow, inputs):
 def test_files_are_compared_with_the_first_that_has_headings(xbow, inputs):
     Path("bare.csv").write_text(Path("part0.csv").read_text().partition("\n")[2])
     xbow.refuses("-i bare.csv part1.csv swapped.csv -attributes n1[6]c -size 2 -o out.csv", "swapped.csv")
+
+
+def test_parquet_files_are_joined_and_compared(xbow, inputs):
+    for name in ("part0", "part1", "part2", "swapped"):
+        table = pl.read_csv(f"{name}.csv", separator=";")
+        table.cast({"f1": pl.Float32} if name == "part1" else {}).write_parquet(f"{name}.parquet")
+    assert xbow("-i 'part*.parquet' -size 4 -o -").out == xbow("-i llds_labels.csv -size 4 -o -").out
+    xbow.refuses("-i part0.parquet swapped.parquet -size 4 -o out.csv", "swapped.parquet", "'f2'")
+    table.clear().write_parquet("none.parquet")
+    xbow.refuses("-i swapped.parquet none.parquet -size 4 -o out.csv", "none.parquet", "no rows")
 
 
 def test_a_header_without_rows_is_no_frame(xbow):

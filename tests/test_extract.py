@@ -120,6 +120,20 @@ def test_sift_in_processes_equals_one_thread(xbow):
     assert_frame_equal(pl.read_parquet("frames.parquet"), expected, check_exact=True)
 
 
+@pytest.mark.parametrize("kind", ["daisy", "sift"])
+def test_root_and_position(xbow, kind):
+    Image.fromarray(blobs()).save("a.png")
+    plain = features(Extractor(features=kind).frames("a.png"))
+    xbow(f"extract -i a.png -features {kind} -root -position 0.5 -o frames.parquet")
+    found = features(pl.read_parquet("frames.parquet"))
+    assert_allclose(found[:, :-2] ** 2, plain / plain.sum(axis=1, keepdims=True), rtol=1e-5)
+    points = [(row, column) for row in (15, 23, 31) for column in (15, 23, 31, 39, 47)]
+    if kind == "sift":
+        (sift := SIFT()).detect_and_extract(read_grey("a.png", 640))
+        points = sift.keypoints
+    assert_allclose(found[:, -2:], [(column / 64 / 2, row / 48 / 2) for row, column in points], rtol=1e-6)
+
+
 def test_images_are_read_as_a_viewer_shows_them(xbow):
     pixels, exif = blobs(), Image.Exif()
     exif[0x0112] = 6  # stored lying on its side

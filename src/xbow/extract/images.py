@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats
+from xbow.arrays import Floats, Ints
 from xbow.errors import XbowError, import_extra
 from xbow.extract.settings import ExtractSettings
 from xbow.limits import check_memory
@@ -27,20 +27,29 @@ class Images:
             size = f"{grey.shape[1]} by {grey.shape[0]}"
             raise XbowError(f"it has {size} pixels within -maxSide, and a frame needs {smallest} each way. Enlarge it")
         check_memory(PIXEL_BYTES * grey.size, "describing it", "Lower -maxSide")
-        features = self._daisy(grey) if kind == "daisy" else self._sift(grey)
-        return pl.DataFrame(features, [f"{kind}_{n}" for n in range(features.shape[1])], orient="row")
+        features, points = self._daisy(grey) if kind == "daisy" else self._sift(grey)
+        if self.settings.root:
+            features = np.sqrt(features / np.maximum(features.sum(axis=1, keepdims=True), np.float32(1e-30)))
+        table = pl.DataFrame(features, [f"{kind}_{n}" for n in range(features.shape[1])], orient="row")
+        if not self.settings.position:
+            return table
+        y, x = (points / grey.shape * self.settings.position).astype(np.float32).T
+        return table.with_columns(x=x, y=y)
 
-    def _daisy(self, grey: Floats) -> Floats:
-        grid = self.skimage.daisy(grey, step=self.settings.step, radius=self.settings.radius)
-        return grid.reshape(-1, grid.shape[2]).copy()  # a view would keep every pixel's descriptor alive
+    def _daisy(self, grey: Floats) -> tuple[Floats, Ints]:
+        """Return the descriptors, and the row and column of each."""
+        step, radius = self.settings.step, self.settings.radius
+        grid = self.skimage.daisy(grey, step=step, radius=radius)
+        points = radius + step * np.indices(grid.shape[:2]).reshape(2, -1).T
+        return grid.reshape(-1, grid.shape[2]).copy(), points  # a view would keep every pixel's descriptor alive
 
-    def _sift(self, grey: Floats) -> Floats:
+    def _sift(self, grey: Floats) -> tuple[Floats, Ints]:
         sift = self.skimage.SIFT()
         try:
             sift.detect_and_extract(grey)
         except RuntimeError as error:
             raise XbowError("it has no interest points. Use -features daisy") from error
-        return sift.descriptors.astype(np.float32)
+        return sift.descriptors.astype(np.float32), sift.keypoints
 
 
 def read_grey(path: str, max_side: int) -> Floats:

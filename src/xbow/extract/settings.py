@@ -42,6 +42,12 @@ class ExtractSettings(TextSettings):
     step: int = option(8, "-step", "Images", "For daisy, the spacing of the grid.", "PIXELS", int, low=1, high=1 << 16)
     radius: int = option(
         15, "-radius", "Images", "For daisy, the radius that a frame describes.", "PIXELS", int, low=3, high=1 << 16)
+    root: bool = option(
+        False, "-root", "Images", "Scale each descriptor to sum 1 and take its square roots, so that a few strong "
+        "edges count for less.")
+    position: float = option(
+        0.0, "-position", "Images", "Add the frame's place as two features, from 0 to W across the image, so that "
+        "words also say where. 0 adds none.", "W", float, low=0, high=1e6)
     # fmt: on
 
     def check(self) -> None:
@@ -58,7 +64,7 @@ class ExtractSettings(TextSettings):
             "stop_chars": features not in KINDS,
             "skip_unusable": features in KINDS,
             "sample_rate": features in AUDIO,
-            "max_side": features in IMAGES,
+            **dict.fromkeys(("max_side", "root", "position"), features in IMAGES),
             "step": features == "daisy",
             "radius": features == "daisy",
         }

@@ -14,7 +14,7 @@ from xbow.progress import track
 
 SAME_WITHIN = 1e-4
 SEQUENCE_UP_TO = 50_000  # frames; beyond, random++ keeps openXBOW's distribution but not its draws
-N_PROPOSALS = 256
+N_PROPOSALS = 512
 
 
 def too_few_frames(n_distinct: int, n_words: int) -> XbowError:

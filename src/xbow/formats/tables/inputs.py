@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 
 from xbow.corpus import Corpus, Part
-from xbow.errors import XbowError, shown
+from xbow.errors import XbowError
 from xbow.formats.paths import ending
 from xbow.formats.source import open_source
 from xbow.formats.tables.arff_head import sniff_arff
@@ -15,7 +15,7 @@ from xbow.formats.tables.arrays import npy_table
 from xbow.formats.tables.columns import check_guess, given_layout, guess_layout
 from xbow.formats.tables.csv_head import sniff_csv
 from xbow.formats.tables.fitting import fit_model
-from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
+from xbow.formats.tables.table import Chunk, Reading, Table, block_bytes, check_agreement
 from xbow.formats.tables.typed import parquet_table
 from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME
 from xbow.model import Model
@@ -26,16 +26,19 @@ log = logging.getLogger(__name__)
 
 def open_tables(paths: Iterable[str], encoding: str = "utf-8") -> Iterator[Table]:
     """Open each file by its ending, when its turn comes. Any ending without a reader of its own means CSV."""
-    sniffed = None
+    sniffed, parquet = None, None
     for path in paths:
         kind = ending(path)
-        if kind in (".parquet", ".npy"):
-            yield (parquet_table if kind == ".parquet" else npy_table)(path)
-            continue
-        source = open_source(path, encoding)
-        if not (sniffed and sniffed.head.arff == (kind == ".arff") and sniffed.fits(source)):
-            sniffed = (sniff_arff if kind == ".arff" else sniff_csv)(source)
-        yield sniffed.table(source)
+        if kind == ".parquet":
+            yield (table := parquet_table(path, parquet))
+            parquet = parquet or table
+        elif kind == ".npy":
+            yield npy_table(path)
+        else:
+            source = open_source(path, encoding)
+            if not (sniffed and sniffed.head.arff == (kind == ".arff") and sniffed.fits(source)):
+                sniffed = (sniff_arff if kind == ".arff" else sniff_csv)(source)
+            yield sniffed.table(source)
 
 
 def model_for(table: Table, settings: Settings, stored: Model | None = None) -> Model:
@@ -86,7 +89,7 @@ def _parts(first: Table, tables: Iterable[Table], names: Sequence[str], reading:
     batch: list[Chunk] = []
     for file, (table, name) in enumerate(zip(tables, names, strict=True)):
         if table.head is not first.head:
-            _check_agreement(table, first.head, first.origin)
+            check_agreement(table, first.head, first.origin)
             first = first if first.head.headings else table
         for chunk in table.chunks(reading.layout):
             if batch and (size + chunk.size > limit or table.form != form):
@@ -95,16 +98,3 @@ def _parts(first: Table, tables: Iterable[Table], names: Sequence[str], reading:
             batch.append(replace(chunk, file=file, name=name))
             form, size = table.form, size + chunk.size
     yield partial(form.parse, batch, reading)
-
-
-def _check_agreement(table: Table, head: Head, origin: str) -> None:
-    own, problem = table.head, ""
-    if len(own.kinds) != len(head.kinds) or own.array != head.array:
-        problem = f"has {len(own.kinds) - own.array} columns where {origin} has {len(head.kinds) - head.array}"
-    elif own.headings and head.headings and own.headings != head.headings:
-        ours, theirs = next(pair for pair in zip(own.headings, head.headings, strict=True) if pair[0] != pair[1])
-        problem = f"has the column {shown(ours)} where {origin} has {shown(theirs)}"
-    elif not own.headings and not {Kind.WHOLE, Kind.FRACTIONS} & set(own.kinds) and Kind.FRACTIONS in head.kinds:
-        problem = f"has no numbers where {origin} has, so it may be a header without rows"
-    if problem:
-        raise XbowError(f"{table.origin} {problem}. All inputs of one run need the same columns in the same order.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
+from xbow.errors import XbowError, shown
 from xbow.frames import Frames
 from xbow.layout import Layout
 
@@ -83,3 +84,16 @@ class Table:
     head: Head
     form: Form
     chunks: Callable[[Layout], Iterable[Chunk]]
+
+
+def check_agreement(table: Table, head: Head, origin: str) -> None:
+    own, problem = table.head, ""
+    if len(own.kinds) != len(head.kinds) or own.array != head.array:
+        problem = f"has {len(own.kinds) - own.array} columns where {origin} has {len(head.kinds) - head.array}"
+    elif own.headings and head.headings and own.headings != head.headings:
+        ours, theirs = next(pair for pair in zip(own.headings, head.headings, strict=True) if pair[0] != pair[1])
+        problem = f"has the column {shown(ours)} where {origin} has {shown(theirs)}"
+    elif not own.headings and not {Kind.WHOLE, Kind.FRACTIONS} & set(own.kinds) and Kind.FRACTIONS in head.kinds:
+        problem = f"has no numbers where {origin} has, so it may be a header without rows"
+    if problem:
+        raise XbowError(f"{table.origin} {problem}. All inputs of one run need the same columns in the same order.")

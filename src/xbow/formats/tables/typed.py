@@ -1,19 +1,21 @@
 """Inputs whose columns have types: Parquet files and data frames."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from xbow.errors import XbowError
 from xbow.formats.tables.blocks import DURATION, BadCell, Rows, as_numbers, counts_rows, sources_of, to_frames
-from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
+from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes, check_agreement
 from xbow.frames import Frames
 from xbow.kernels.parallel import slices
 from xbow.layout import Layout
+
+SMALL_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Typed:
 
     def parse(self, chunks: Sequence[Chunk], reading: Reading) -> Frames:
         loaded = [chunk.load() for chunk in chunks]
-        table, counts = pl.concat(loaded), [len(part) for part in loaded]
+        table, counts = pl.concat(loaded, how="vertical_relaxed"), [len(part) for part in loaded]
         others = pl.DataFrame({str(column): table.to_series(column) for column in reading.others})
         rows = Rows(as_numbers(table, reading.numbers), others, counts, sources_of(chunks))
         try:
@@ -37,10 +39,14 @@ def data_frame_table(data: pl.DataFrame, origin: str) -> Table:
     return _table(origin, data.head(1000), len(data), lambda rows: partial(pl.DataFrame.clone, data[rows]))
 
 
-def parquet_table(path: str) -> Table:
-    scan = pl.scan_parquet(Path(path).absolute(), glob=False, hive_partitioning=False)
+def parquet_table(path: str, like: Table | None = None) -> Table:
+    """A small file after the one `like` is not opened until a worker loads it, and its columns are checked then."""
+    scan = pl.scan_parquet(os.path.abspath(path), glob=False, hive_partitioning=False)
+    if like and (size := os.path.getsize(path)) < SMALL_BYTES:
+        chunk = Chunk(path, 2 * size, partial(_collect_like, path, scan, like.head, like.origin), partial(int, 1))
+        return replace(like, origin=path, chunks=lambda _: [chunk])
     sample, n_rows = _collect(path, scan.head(1000)), _collect(path, scan.select(pl.len())).item()
-    return _table(path, sample, n_rows, lambda rows: partial(_collect, path, scan[rows]), factor=4)
+    return _table(path, sample, n_rows, lambda rows: partial(_collect, path, scan[rows]), factor=2)
 
 
 def _collect(path: str, query: pl.LazyFrame) -> pl.DataFrame:
@@ -48,6 +54,13 @@ def _collect(path: str, query: pl.LazyFrame) -> pl.DataFrame:
         return query.collect()
     except pl.exceptions.PolarsError as error:
         raise XbowError(f"{path} is no readable Parquet file ({error}). Make or copy the file again.") from error
+
+
+def _collect_like(path: str, scan: pl.LazyFrame, head: Head, origin: str) -> pl.DataFrame:
+    data = _collect(path, scan)
+    if data.is_empty() or tuple(data.columns) != head.headings:
+        check_agreement(data_frame_table(data, path), head, origin)
+    return data
 
 
 def _table(origin: str, sample: pl.DataFrame, n_rows: int, loader: Callable[[slice], Any], factor: int = 1) -> Table:
