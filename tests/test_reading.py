@@ -213,6 +213,21 @@ def test_an_unescaped_apostrophe_is_read_as_openxbow_reads_it(xbow):
     assert bags(xbow, "in.arff", head + "a,'I'm'\nb,'I\\'m'\n", "") == "'a';1.0\n'b';1.0\n"
 
 
+@pytest.mark.parametrize("header", ["id,mood,tweet", "review,mood"])
+def test_a_class_beside_sentences_is_no_text(xbow, header):
+    rows = [{"id": str(n), "mood": "ab"[n % 2]} for n in range(12)]
+    lines = [",".join(row.get(key, f"a film of {row['id']}") for key in header.split(",")) for row in rows]
+    Path("in.csv").write_text("\n".join([header, *lines]))
+    Path("vectors.txt").write_text("film 1 2\n")
+    xbow.refuses("-i in.csv -o out.csv", "column 2", "probably a label")
+    xbow.refuses("extract -i in.csv -features vectors.txt -o out.csv", "column 2", "probably a label")
+
+
+def test_a_header_of_numbers_may_end_in_the_labels(xbow):
+    content = "0,1,2,3,4,5,6,7,8,0\n" + "0,3,4,4,6,6,6,6,6,5\n" * 2
+    assert bags(xbow, "in.csv", content, "-size 1 -attributes 1[9]c") == "'in';2.0;5\n"
+
+
 def test_a_doubtful_time_is_reported(xbow):
     Path("in.csv").write_text("name,f1,f2\na,-1.5,2\na,2.5,3\n")
     warnings = xbow("-i in.csv -t 1 1 -size 1 -o out.csv -quiet").err

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -192,3 +193,19 @@ def test_a_sweep_prints_what_score_finds_in_its_files(xbow, inputs):
 )
 def test_a_sweep_that_cannot_be_scored_is_refused_before_reading(xbow, inputs, line, words):
     assert "columns read" not in xbow.refuses(f"sweep {line} -sizes 4 -o g", words).err
+
+
+def test_columns_of_other_tools_are_matched_by_heading(xbow):
+    table = pl.DataFrame({"name": list("abcdef"), "x": [0.0, 9] * 3, "y": [9.0, 0] * 3, "label": list("pq") * 3})
+    table.write_csv("train.csv")
+    table.select("label", "y", "x", "name").write_csv("test.csv")
+    assert "100.0%" in xbow("score -train train.csv -test test.csv").out
+    xbow("harmonium -real train.csv -units 2 -B model")
+    assert "100.0%" in xbow("harmonium -real test.csv -b model").out
+    table.rename({"x": "z"}).write_csv("test.csv")
+    xbow.refuses("score -train train.csv -test test.csv", "'z'", "'x'")
+
+
+def test_folds_warn_of_bags_without_names(xbow):
+    Path("bags.csv").write_text("W(0);label\n" + "1.0;a\n5.0;b\n" * 4)
+    assert "-writeName" in xbow("score -train bags.csv -folds 2").err

@@ -1,6 +1,6 @@
 """The output rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -16,12 +16,13 @@ class Bags:
     values: Matrix  # (n_bags, n_columns), float32
     n_frames: int = 0  # how many frames were read
     words: list[Ints] | None = None  # if asked for: each codebook's nearest words, (n_frames, n_nearest)
+    headings: tuple[str, ...] = ()  # of the values, if they were read from a table that names them
 
     def __len__(self) -> int:
         return len(self.index)
 
     def take(self, rows: Ints | slice) -> "Bags":
-        return Bags(self.index[rows], self.values[rows], self.n_frames, self.words)
+        return replace(self, index=self.index[rows], values=self.values[rows])
 
     def labelled(self) -> "Bags":
         """Leave out the bags that the labels file does not list."""

@@ -6,6 +6,7 @@ import sys
 from xbow.errors import XbowError
 
 MAX_COLUMNS = 1_000_000
+MAX_CELL_BYTES = 8 << 20  # of a quoted cell that holds line breaks
 MAX_WORDS = 1 << 22
 MAX_GENERIC_FEATURES = 20
 MAX_WINDOWS = 10_000_000  # for one name; float32 cannot number many more

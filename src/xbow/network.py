@@ -38,6 +38,7 @@ class Views:
     real: Matrix  # (n_samples, sum(real_widths))
     binary_widths: tuple[int, ...]
     real_widths: tuple[int, ...]
+    headings: tuple[tuple[str, ...], ...] = ()  # of each view's columns, if it came from a file
 
     def x(self, threshold: float) -> Matrix:
         return csr_array(self.binary > threshold).astype(np.float32)
@@ -58,6 +59,7 @@ class Network:
     weights: Weights
     classes: list[Any]  # empty if there were no labels
     classifier: Floats  # V, (n_classes, n_units)
+    headings: tuple[tuple[str, ...], ...] = ()  # as in Views
 
     def hidden(self, views: Views) -> Floats:
         """Return v, of shape (n_samples, n_units)."""

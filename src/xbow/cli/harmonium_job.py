@@ -106,7 +106,8 @@ def _read_views(files: Files, bag_files: BagFiles, label: int | None, network: N
         )
         if network:
             width = (network.binary_widths + network.real_widths)[place]
-            part = with_columns(part, path, width, f"view {place + 1} of {files.model}")
+            headings = network.headings[place] if network.headings else ()
+            part = with_columns(part, path, width, f"view {place + 1} of {files.model}", headings)
         bags.append(replace(part, index=part.index.drop(label_columns(part.index))) if bag_files.labels else part)
     index, views = join_views(bags, paths, len(files.binary))
     data = _data(with_labels(index, paths[0], bag_files), views, label, paths[0])

@@ -38,9 +38,14 @@ def run_score(partitions: Partitions, files: BagFiles, scoring: Scoring, seed: i
         bags.append(replace(part, index=with_labels(part.index, path, files)))
         check_not_leaked(part.values, chosen_label(bags[-1].index, scoring.label, path), path)
     if partitions.test:
-        bags[1] = with_columns(bags[1], partitions.test, bags[0].values.shape[1], partitions.train)
+        bags[1] = with_columns(bags[1], partitions.test, bags[0].values.shape[1], partitions.train, bags[0].headings)
         if n_shared := bags[1].index["name"].is_in(bags[0].index["name"].implode()).sum():
             log.warning(f"{n_shared:,} test bags have a name that training bags have too; are they the same data?")
+    elif bags[0].index["name"].has_nulls() and "time" not in bags[0].index:
+        log.warning(
+            "the bags have no names, so each counts as a recording of its own. If they are windows, the folds share "
+            "recordings and the score is too high: write them with -writeName"
+        )
     result = score_bags(bags, paths, scoring, seed, partitions.folds)
     if partitions.json:
         with Staging() as staging:

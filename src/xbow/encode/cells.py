@@ -95,5 +95,5 @@ def _two_labels(cells: Cells) -> XbowError:
     first, second = (";".join(row) for row in twice.filter(name=name).select(label_columns(twice)).rows()[:2])
     return XbowError(
         f"{cells.origin}: the frames of {shown(name)} have two labels, {shown(first)} and {shown(second)}. "
-        "Give each bag its own name, or give the labels with -l."
+        "Give each bag its own name in a name column, or give each name one label with -l."
     )

@@ -23,6 +23,8 @@ Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def given_paths(inputs: Paths) -> list[str]:
+    if not all(isinstance(path, str | os.PathLike) for path in as_list(inputs)):
+        raise XbowError("The inputs must be paths of files or folders, or patterns. Write the data to a file first.")
     if not (paths := [os.fspath(path) for path in as_list(inputs)]):
         raise XbowError("The list of inputs is empty. Give a file, a folder or a pattern.")
     return paths

@@ -53,6 +53,8 @@ class ExtractSettings(TextSettings):
     def check(self) -> None:
         """Refuse values out of range, and options that these features would ignore."""
         check_options(self)
+        if not isinstance(self.features, str | os.PathLike):
+            raise XbowError("features takes a kind of features or a path. Save word vectors to a file first.")
         features = os.fspath(self.features)
         if features not in KINDS and (os.path.isdir(features) or not os.path.exists(features)):
             raise XbowError(

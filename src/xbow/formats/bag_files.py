@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -50,11 +51,16 @@ def read_bags(path: str, attributes: str | None = None, encoding: str = "utf-8",
     indexes, values = zip(*((block.index, block.values) for block in blocks), strict=True)
     if not len(index := pl.concat(indexes)):
         raise XbowError(f"No bag of {path} is left. If a column is always empty, mark it r in -attributes.")
-    return Bags(index, np.vstack(values) if all(map(is_dense, values)) else vstack(list(map(csr_array, values)), "csr"))
+    joined = np.vstack(values) if all(map(is_dense, values)) else vstack(list(map(csr_array, values)), "csr")
+    headings = np.array(layout.headings or (), object)[layout.features][order] if has_headings(table.head) else ()
+    return Bags(index, joined, headings=() if "W(0)" in headings else tuple(headings))
 
 
-def with_columns(bags: Bags, path: str, n_columns: int, other: str) -> Bags:
-    """Refuse bags of another width than `other` has. LibSVM states none, so its rows are cut or filled with zeros."""
+def with_columns(bags: Bags, path: str, n_columns: int, other: str, headings: Sequence[str] = ()) -> Bags:
+    """Give bags the columns that `other` has, matched by their headings if both have some. Refuse another width.
+
+    LibSVM states none, so its rows are cut or filled with zeros.
+    """
     if ending(path) in LIBSVM:
         values = bags.values.copy()
         values.resize((len(bags), n_columns))
@@ -64,6 +70,12 @@ def with_columns(bags: Bags, path: str, n_columns: int, other: str) -> Bags:
             f"{path} has {bags.values.shape[1]:,} columns of values where {other} has {n_columns:,}. Make both with "
             "the same codebook (-B, then -b) and the same output options."
         )
+    if headings and bags.headings and tuple(headings) != bags.headings:
+        places = {heading: place for place, heading in enumerate(bags.headings)}
+        if len(places) < n_columns or places.keys() != set(headings):
+            was, now = next(pair for pair in zip(headings, bags.headings, strict=True) if pair[0] != pair[1])
+            raise XbowError(f"{path} has the column {shown(now)} where {other} has {shown(was)}. Name them alike.")
+        return replace(bags, values=bags.values[:, [places[heading] for heading in headings]], headings=tuple(headings))
     return bags
 
 

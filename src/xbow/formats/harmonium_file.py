@@ -33,6 +33,8 @@ def write_network(file: IO[bytes], network: Network) -> None:
     }
     for name, table in tables.items():
         file.write(f"{name}\n".encode() + matrix_text(table))
+    if any(network.headings):
+        file.write(f"headings;{json.dumps(network.headings)}\n".encode())
     file.write(b"end\n")
 
 
@@ -61,9 +63,23 @@ def read_network(path: str) -> Network:
     if len(wrong := np.flatnonzero(z[:, 1] <= 0)):
         raise lines.error("a deviation must be above 0", lines.n_read - len(z) + 1 + wrong[0])
     classifier = table("classifier", len(classes), n_units)
-    values("end")
+    key, *rest = lines.fields("end")
+    headings = _headings(lines, ";".join(rest), binary + real) if key == "headings" else ()
+    if (lines.fields("end")[0] if headings else key) != "end":
+        raise lines.unexpected("end")
     weights = Weights(x[:, 0], z[:, 2], z[:, 3], x[:, 1:].copy(), z[:, 4:].copy())
-    return Network(binary, real, threshold, Scaling("standardize", z[:, 0], z[:, 1]), weights, classes, classifier)
+    scaling = Scaling("standardize", z[:, 0], z[:, 1])
+    return Network(binary, real, threshold, scaling, weights, classes, classifier, headings)
+
+
+def _headings(lines: Lines, text: str, widths: tuple[int, ...]) -> tuple[tuple[str, ...], ...]:
+    try:
+        headings = tuple(tuple(map(str, view)) for view in json.loads(text))
+        if all(len(view) in (0, width) for view, width in zip(headings, widths, strict=True)):
+            return headings
+    except (ValueError, TypeError, RecursionError):
+        pass
+    raise lines.unexpected("a JSON list with the headings of each view")
 
 
 def _classes(lines: Lines, text: str) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import logging
 import os
 import unicodedata
 from collections import Counter
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from xbow.errors import XbowError
 from xbow.formats.staging import STANDARD
+
+log = logging.getLogger(__name__)
 
 TABLE_ENDINGS = (".csv", ".tsv", ".arff", ".parquet", ".npy")
 
@@ -52,6 +55,8 @@ def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
     files = glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True)
     for wanted in (endings, [".txt"] if ".csv" in endings else []):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
+            if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:
+                log.info(f"{folder}: passing over {len(others):,} files with other endings, such as {others[0]}")
             return found
     return []
 

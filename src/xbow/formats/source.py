@@ -16,6 +16,7 @@ from xbow.errors import XbowError
 from xbow.formats.staging import STANDARD
 from xbow.formats.tables import table
 from xbow.formats.tables.table import Chunk
+from xbow.limits import MAX_CELL_BYTES
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 8
@@ -121,8 +122,8 @@ def _head(file: IO[bytes], size: int) -> bytes:
 
 
 def _records(file: IO[AnyStr], size: int, quote: AnyStr | None) -> AnyStr:
-    """Read to the end of a line after `size`, and on while a quote is open. A stray quote costs one more block."""
-    parts = [file.read(size), file.readline()]
+    """Read to the end of a line after `size`, and on while a quote is open. After MAX_CELL_BYTES, it is a stray one."""
+    parts, size = [file.read(size), file.readline()], MAX_CELL_BYTES
     is_open = quote and (parts[0].count(quote) + parts[1].count(quote)) % 2
     while quote and is_open and size > 0 and (line := file.readline()):
         parts.append(line)

@@ -40,7 +40,8 @@ def train(views: Views, classes: list[Any], truth: Ints, settings: Training) -> 
         log.warning(f"every binary input is {int(x.nnz > 0)} at the threshold {settings.threshold:g}")
     weights = _learn(x, z, truth, settings)
     classifier = fit_classifier(weights.hidden(x, z), truth, settings)
-    return Network(views.binary_widths, views.real_widths, settings.threshold, scaling, weights, classes, classifier)
+    widths = views.binary_widths, views.real_widths
+    return Network(*widths, settings.threshold, scaling, weights, classes, classifier, views.headings)
 
 
 def fit_classifier(hidden: Floats, truth: Ints, settings: Training) -> Floats:

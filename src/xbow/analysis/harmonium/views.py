@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -36,7 +37,8 @@ def join_views(bags: Sequence[Bags], paths: Sequence[str], n_binary: int) -> tup
     for part, path in zip(values[:n_binary], paths, strict=False):
         if part.min() < 0:
             raise XbowError(f"{path} has negative values, so it holds no counts. Give it with -real, not -binary.")
-    return index, side_by_side(values[:n_binary], values[n_binary:], len(index))
+    views = side_by_side(values[:n_binary], values[n_binary:], len(index))
+    return index, replace(views, headings=tuple(part.headings for part in bags))
 
 
 def side_by_side(binary: Sequence[Matrix], real: Sequence[Matrix], n_samples: int) -> Views:

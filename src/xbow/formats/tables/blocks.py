@@ -153,6 +153,14 @@ def counts_rows(cells: pl.Series) -> bool:
     return cells.head(2).cast(pl.String).to_list() in (["0"], ["0", "1"])
 
 
+def likely_classes(words: dict[int, pl.Series]) -> tuple[int, ...]:
+    """Among columns of words with one of sentences, return those that repeat a few single words."""
+    if len(words) < 2 or not any(cells.str.contains(" ").sum() > len(cells) / 2 for cells in words.values()):
+        return ()
+    few = (column for column, cells in words.items() if 1 < cells.n_unique() <= min(20, len(cells) / 3))
+    return tuple(column for column in few if words[column].str.contains(r"^\S+$").sum() > 0.9 * len(words[column]))
+
+
 def as_numbers(table: pl.DataFrame, columns: list[int]) -> Floats:
     """Return these columns as a float32 matrix, with NaN for what is no number."""
     if not columns:

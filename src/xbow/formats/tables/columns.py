@@ -107,6 +107,16 @@ def _one_codebook(roles: list[str], head: Head) -> Layout:
     return Layout("".join(roles), {1: features} if features else {}, head.headings)
 
 
+def check_texts(layout: Layout, head: Head, origin: str) -> None:
+    """In a table of text alone, refuse a column that looks like the texts' class, and say if the rows get merged."""
+    if layout.groups or TEXT not in layout.roles:
+        return
+    for column in set(head.classes) & set(layout.columns(TEXT)):
+        raise likely_label(origin, layout, column)
+    if NAME not in layout.roles:
+        log.warning(f"{origin} has no name column, so all its rows make one bag. For a bag a row, add a column of ids")
+
+
 def check_guess(layout: Layout, head: Head, origin: str) -> None:
     """Refuse a guess that is probably wrong, and say which labels it passes over."""
     for column in layout.columns(NAME):
@@ -120,6 +130,7 @@ def check_guess(layout: Layout, head: Head, origin: str) -> None:
         if kind == Kind.NOMINAL and layout.roles[column] == FEATURE:
             roles = [IGNORED if place == column else role for place, role in enumerate(layout.roles)]
             raise likely_label(origin, _one_codebook(roles, head), column)
+    check_texts(layout, head, origin)
     for column in layout.columns(TIME):
         if head.array:
             raise XbowError(f"-t needs a time, and {origin} is an array. If its first column is one, give {layout}.")

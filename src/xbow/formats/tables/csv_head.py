@@ -10,7 +10,7 @@ import polars as pl
 
 from xbow.errors import XbowError
 from xbow.formats.source import HEAD_BYTES, Source, decode
-from xbow.formats.tables.blocks import DURATION, counts_rows
+from xbow.formats.tables.blocks import DURATION, counts_rows, likely_classes
 from xbow.formats.tables.columns import HEADINGS
 from xbow.formats.tables.delimited import Delimited
 from xbow.formats.tables.dialect import Dialect, Grid, skip_lines
@@ -95,7 +95,10 @@ def _sniff(data: bytes, origin: str) -> Sniffed:
     headings = tuple(unicodedata.normalize("NFC", heading) for heading in dialect.unquote(header)) or None
     form = Delimited(dialect, n_columns, n_fields, tuple(header), durations)
     preamble = skip_lines(data, rows.lines[0])
-    head = Head(kinds, headings, counted=counts_rows(dialect.unquote(rows[:2].column(0))))
+    whole = rows[rows.widths >= n_columns]
+    words = {c: dialect.unquote(whole.column(c)) for c, kind in enumerate(kinds) if kind == Kind.WORDS}
+    counted = counts_rows(dialect.unquote(rows[:2].column(0)))
+    head = Head(kinds, headings, counted=counted, classes=likely_classes(words))
     return Sniffed(head, form, preamble, data[len(preamble) :].partition(b"\n")[0])
 
 
@@ -125,7 +128,9 @@ def _is_header(dialect: Dialect, rows: Grid, width: int) -> bool:
     judged = [column for column in numeric if column > 0 or kinds[0] == Kind.FRACTIONS]
     if 2 * sum(own[column] == Kind.WORDS for column in judged) > len(judged):
         return True
-    if cells[0] == dialect.unquote(below.row(0))[0] and judged:  # two frames of one name
+    counted = [cell for cell in cells if cell.isdigit()]
+    n_counting = next((n for n, cell in enumerate(counted) if cell != str(n)), len(counted))
+    if cells[0] == dialect.unquote(below.row(0))[0] and judged and n_counting < 8:  # two frames of one name
         return False
     # Data can hold these words too: "start" above words, or "text" among measurements, is no heading.
     known = [
@@ -134,5 +139,5 @@ def _is_header(dialect: Dialect, rows: Grid, width: int) -> bool:
     measured = any(own[column] == Kind.FRACTIONS for column in numeric)
     if roles[0] == NAME or (any(role is not None for role in known) and not measured):
         return True
-    counted = [cell for cell in cells if cell.isdigit()]
-    return len(counted) >= max(2, len(numeric) - 2) and counted == [str(n) for n in range(len(counted))]
+    # Beside the numbered features, the name and the label may have numbers of their own.
+    return n_counting >= max(2, len(numeric) - 2) and (n_counting == len(counted) or n_counting >= 8)

@@ -37,6 +37,7 @@ class Head:
     array: bool = False
     added_name: bool = False  # the first column is not in the data: it stands for the array's or the table's name
     counted: bool = False  # the first column starts 0, 1, as a row counter does
+    classes: tuple[int, ...] = ()  # columns of a few single words, beside one of sentences
     title: str | None = None  # an ARFF file's relation
 
 

@@ -13,7 +13,7 @@ from xbow.formats.paths import TABLE_ENDINGS, ending, file_names
 from xbow.formats.source import decode, open_source
 from xbow.formats.tables import table
 from xbow.formats.tables.blocks import as_text
-from xbow.formats.tables.columns import given_layout, guess_layout, heading_roles
+from xbow.formats.tables.columns import check_texts, given_layout, guess_layout, heading_roles
 from xbow.formats.tables.inputs import open_tables, read_corpus
 from xbow.formats.tables.table import Chunk, Reading, Table
 from xbow.frames import Frames
@@ -54,13 +54,13 @@ def _lines(chunk: Chunk, names: pl.DataFrame) -> Frames:
 def read_text_columns(paths: Sequence[str], attributes: str | None, encoding: str, *, text_only: bool) -> Corpus:
     """Return the tables' text with its names and, unless `text_only`, its times and labels."""
     tables = open_tables(paths, encoding)
-    layout = _text_layout(first := next(tables), attributes)
+    layout = _text_layout(first := next(tables), attributes, text_only)
     if text_only:
         layout = layout.with_role(IGNORED, layout.columns(TIME) + layout.columns(LABEL))
     return read_corpus(first, tables, file_names(paths), Reading(layout))
 
 
-def _text_layout(first: Table, attributes: str | None) -> Layout:
+def _text_layout(first: Table, attributes: str | None, text_only: bool) -> Layout:
     given = given_layout(first.head, Settings(attributes=attributes), first.origin)
     found = given or guess_layout(first.head, timed=False)
     if TEXT not in found.roles:
@@ -69,6 +69,8 @@ def _text_layout(first: Table, attributes: str | None) -> Layout:
     if not given and TEXT in headed:  # other columns of words are likely labels, which must not leak into the frames
         unused = sorted(unused + [column for column in found.columns(TEXT) if headed[column] != TEXT])
     layout = Layout(found.roles.replace(FEATURE, IGNORED), {}, found.headings).with_role(IGNORED, unused)
+    if not given and not text_only:
+        check_texts(layout, first.head, first.origin)
     log.info(f"columns read as {layout}")
     if unused:
         others = f" and {len(unused) - 1:,} more" * (len(unused) > 1)

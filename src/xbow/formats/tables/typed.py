@@ -9,7 +9,16 @@ from typing import Any
 import polars as pl
 
 from xbow.errors import XbowError
-from xbow.formats.tables.blocks import DURATION, BadCell, Rows, as_numbers, counts_rows, sources_of, to_frames
+from xbow.formats.tables.blocks import (
+    DURATION,
+    BadCell,
+    Rows,
+    as_numbers,
+    counts_rows,
+    likely_classes,
+    sources_of,
+    to_frames,
+)
 from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes, check_agreement
 from xbow.frames import Frames
 from xbow.kernels.parallel import slices
@@ -66,8 +75,12 @@ def _collect_like(path: str, scan: pl.LazyFrame, head: Head, origin: str) -> pl.
 def _table(origin: str, sample: pl.DataFrame, n_rows: int, loader: Callable[[slice], Any], factor: int = 1) -> Table:
     if sample.is_empty():
         raise XbowError(f"{origin} has no rows. It needs a row for each frame.")
+    words = {column: cells for column, cells in enumerate(sample) if cells.dtype == pl.String}
     head = Head(
-        tuple(_kind(cells, origin) for cells in sample), tuple(sample.columns), counted=counts_rows(sample.to_series())
+        tuple(_kind(cells, origin) for cells in sample),
+        tuple(sample.columns),
+        counted=counts_rows(sample.to_series()),
+        classes=likely_classes(words),
     )
     row_bytes = sample.estimated_size() / len(sample)
     chunks = partial(row_chunks, origin, n_rows, row_bytes, loader, factor)
