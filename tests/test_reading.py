@@ -223,6 +223,10 @@ def test_a_class_beside_sentences_is_no_text(xbow, header):
     xbow.refuses("extract -i in.csv -features vectors.txt -o out.csv", "column 2", "probably a label")
 
 
+def test_a_word_above_numbered_texts_is_a_header(xbow):
+    assert bags(xbow, "in.csv", "idx;sentence\n1;hi\n2;hi\n", "") == "'1';1.0\n'2';1.0\n"
+
+
 def test_a_header_of_numbers_may_end_in_the_labels(xbow):
     content = "0,1,2,3,4,5,6,7,8,0\n" + "0,3,4,4,6,6,6,6,6,5\n" * 2
     assert bags(xbow, "in.csv", content, "-size 1 -attributes 1[9]c") == "'in';2.0;5\n"

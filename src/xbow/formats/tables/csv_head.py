@@ -124,8 +124,7 @@ def _is_header(dialect: Dialect, rows: Grid, width: int) -> bool:
         return any(role is not None for role in roles) and Kind.FRACTIONS not in own
     kinds = _kinds(dialect, below, width)[: len(cells)]
     numeric = [column for column, kind in enumerate(kinds) if kind in (Kind.WHOLE, Kind.FRACTIONS)]
-    # Names may be numbers or words, so they tell nothing.
-    judged = [column for column in numeric if column > 0 or kinds[0] == Kind.FRACTIONS]
+    judged = [column for column in numeric if column > 0] or numeric  # names may be numbers or words, so they come last
     if 2 * sum(own[column] == Kind.WORDS for column in judged) > len(judged):
         return True
     counted = [cell for cell in cells if cell.isdigit()]
