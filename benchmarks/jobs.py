@@ -74,7 +74,7 @@ SINGLE = {
     "Apply that codebook to the million": f"-i @{MILLION} -b big -o a.csv",
     "Apply it to ten times that file": f"-i @{MILLION}.tenfold -b big -o a.csv",
     "Apply it to the million with -scheduler local": f"-i @{MILLION} -b big -o a.csv -scheduler local",
-    "1.5 million texts to LibSVM": "-i @texts-1500000.csv -minTermFreq 6 -o a.libsvm",
+    "1.5 million texts to LibSVM": "-i @texts-1500000.csv -minTermFreq 4 -o a.libsvm",
     "2,440 frames of 6,373 features": "-i @frames-2440x6373-by1.csv -standardizeInput -o a.csv",
     "Bags for the next rows": f"-i @{LABELLED} {USUAL} -writeName -B book -o bags.arff",
     "score, 10 folds of 1,006 bags": "score -train bags.arff -folds 10",
