@@ -1,5 +1,6 @@
 """The one error that xbow raises for bad input or settings."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +17,11 @@ def shown(content: object) -> str:
     """
     text = str(content)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def first_difference(first: Iterable[str], second: Iterable[str]) -> tuple[str, str]:
+    """Return the first pair of headings that differ, of two lists of one length that are not equal."""
+    return next(pair for pair in zip(first, second, strict=True) if pair[0] != pair[1])
 
 
 def import_extra(module: str, extra: str) -> Any:

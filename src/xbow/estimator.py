@@ -17,7 +17,7 @@ from xbow.encode.windows import Windows
 from xbow.errors import XbowError
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
-from xbow.formats.staging import Staging, check_outputs
+from xbow.formats.staging import single_output
 from xbow.formats.tables.blocks import as_labels, as_text
 from xbow.formats.tables.inputs import model_for, read_corpus, reading_for
 from xbow.formats.tables.objects import is_data_frame, object_tables
@@ -95,8 +95,7 @@ class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[mis
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the codebook file that the command's -b reads."""
         check_is_fitted(self)
-        check_outputs([os.fspath(path)])
-        with Staging() as staging, staging.open(os.fspath(path)) as file:
+        with single_output(path) as file:
             write_codebook(file, self.model_)
 
     @classmethod

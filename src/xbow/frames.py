@@ -31,6 +31,12 @@ class Frames:
     def __len__(self) -> int:
         return len(self.owners)
 
+    @property
+    def terms(self) -> Terms:
+        """The text of a block that has been tokenised."""
+        assert isinstance(self.text, Terms)
+        return self.text
+
     def __sizeof__(self) -> int:
         """About what the block holds in memory. Corpus.keep and Dask both spill by it."""
         size = self.features.nbytes + 2 * self.owners.nbytes + self.names.estimated_size()

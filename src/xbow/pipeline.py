@@ -105,7 +105,7 @@ def _choose_runs(sums: Sums, model: Model, settings: Settings) -> Model:
     codebooks = list(model.codebooks)
     for place, (number, codebook) in enumerate(zip(model.columns.groups, codebooks, strict=True)):
         if wanted := settings.recipe(number).runs:
-            choose = partial(frequent_runs, sums.trail(), place, len(codebook.words))
+            choose = partial(frequent_runs, sums.trail, place, len(codebook.words))
             codebooks[place] = replace(codebook, runs={length: choose(length, n) for length, n in wanted.items()})
     return replace(model, codebooks=tuple(codebooks))
 

@@ -13,7 +13,7 @@ from xbow.corpus import Corpus
 from xbow.encode.assign import Assigner
 from xbow.encode.terms import count_terms, tokenise
 from xbow.errors import XbowError, shown
-from xbow.frames import Frames, Terms
+from xbow.frames import Frames
 from xbow.kernels.nearest import squared_distances
 from xbow.kernels.scaling import scale
 from xbow.layout import TEXT
@@ -88,8 +88,7 @@ def _of_block(model: Model, assigners: list[Assigner], block: Frames) -> list[Us
     layout, audible = model.columns, np.ones(len(block), bool) if block.audible is None else block.audible
     usages: list[Usage] = []
     if dictionary := model.dictionary:
-        terms = tokenise(layout.columns(TEXT), dictionary.tokeniser, block).text
-        assert isinstance(terms, Terms)
+        terms = tokenise(layout.columns(TEXT), dictionary.tokeniser, block).terms
         counts = count_terms(terms, dictionary, (~audible).astype(int), 1).toarray()[0].astype(np.int64)
         usages.append(TermUsage(dictionary.terms, counts, int(audible[terms.frames].sum())))
     features = scale(block.features[audible], model.input_scaling and model.input_scaling.take(layout.features))

@@ -38,6 +38,11 @@ def locate(block: Frames, windows: Windows | None) -> tuple[Cells, Ints]:
     return Cells(block.origin, block.names, last_times, keys), rows
 
 
+def audible_rows(block: Frames, cells: Cells, rows: Ints) -> Ints:
+    """Move the silent frames to the row after the last cell, which is in no bag."""
+    return rows if block.audible is None else np.where(block.audible, rows, len(cells))
+
+
 def check_windows(windows: Windows, n_columns: int, block: Frames) -> Frames:
     """Pass a block on, unless its windows alone are past a limit. Learning should not come before that refusal."""
     check_bags(int(_last_times(block, windows).sum(dtype=np.float64) / windows.hop), n_columns)

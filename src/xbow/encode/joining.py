@@ -26,7 +26,7 @@ def join_bags(sums: Sums, model: Model, windows: Windows | None, labels: Labels 
     index = attach_labels(index, labels, windows)
     check_bags(len(index), sum(codebook.n_columns for codebook in model.codebooks))
     by_bag = partial(sum_ranges, starts=starts, stops=stops) if windows else lambda rows: rows
-    trail = sums.trail() if sums.steps else None
+    trail = sums.trail if sums.steps else None
     frame_counts = by_bag(sums.parts[0])[:, 0]
     pieces = [by_bag(sums.parts[1])] if model.dictionary else []
     for number, (codebook, part) in enumerate(zip(model.codebooks, sums.parts[1 + len(pieces) :], strict=True)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ import numpy as np
 from xbow.arrays import Floats, Ints, Mask, Matrix, is_dense, n_bytes
 from xbow.corpus import Corpus
 from xbow.encode.assign import Assigner
-from xbow.encode.cells import SEGMENT_BITS, Cells, join_cells, locate
+from xbow.encode.cells import SEGMENT_BITS, Cells, audible_rows, join_cells, locate
 from xbow.encode.runs import Trail
 from xbow.encode.terms import count_terms, tokenise
 from xbow.encode.windows import Windows
-from xbow.frames import Frames, Terms
+from xbow.frames import Frames
 from xbow.kernels.scaling import scale
 from xbow.layout import TEXT
 from xbow.limits import check_bags
@@ -41,6 +42,7 @@ class Sums:
     n_frames: int
     n_missing: int
 
+    @cached_property
     def trail(self) -> Trail:
         cells = np.concatenate([steps.cells for steps in self.steps])
         owners = self.cells.keys[cells] >> SEGMENT_BITS
@@ -71,11 +73,10 @@ class _Pooler:
     def __call__(self, block: Frames) -> Sums:
         layout, dictionary = self.model.columns, self.model.dictionary
         cells, homes = locate(block, self.windows)
-        rows = homes if block.audible is None else np.where(block.audible, homes, len(cells))
+        rows = audible_rows(block, cells, homes)
         parts = [np.bincount(rows, minlength=len(cells) + 1)[:-1, None].astype(np.float32)]
         if dictionary:
-            terms = tokenise(layout.columns(TEXT), dictionary.tokeniser, block).text
-            assert isinstance(terms, Terms)
+            terms = tokenise(layout.columns(TEXT), dictionary.tokeniser, block).terms
             parts.append(count_terms(terms, dictionary, rows, len(cells)))
         features = scale(block.features, self.scaling)
         pooled: dict[int, tuple[Floats, Ints]] = {}

@@ -14,7 +14,7 @@ from xbow.corpus import Corpus
 from xbow.errors import XbowError, import_extra
 from xbow.extract.files import Paths, given_paths, name_files
 from xbow.extract.settings import CbowSettings
-from xbow.extract.tokens import tokenised, tokens_of
+from xbow.extract.tokens import tokenised
 from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging
 from xbow.formats.tables.texts import are_tables, read_plain, read_text_columns
@@ -96,6 +96,6 @@ class Cbow(CbowSettings):
 
 
 def _lines(block: Frames) -> pl.DataFrame:
-    tokens = tokens_of(block)
+    tokens = block.terms
     table = pl.DataFrame({"row": tokens.frames, "token": tokens.terms})
     return table.group_by("row", maintain_order=True).agg(pl.col("token").str.join(" ")).drop("row")

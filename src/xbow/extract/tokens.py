@@ -15,9 +15,9 @@ from xbow.errors import XbowError, shown
 from xbow.extract.files import with_names
 from xbow.formats.tables import table
 from xbow.formats.word_vectors import read_word_vectors
-from xbow.frames import Frames, Terms
+from xbow.frames import Frames
 from xbow.kernels.parallel import slices
-from xbow.learn.dictionary import add_counts
+from xbow.learn.dictionary import term_counts
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def tokenised(corpus: Corpus, stop_chars: str) -> tuple[Corpus, pl.DataFrame]:
     """Return the corpus with each row's tokens in order, and each token's `key` and `count`, most frequent first."""
     corpus = corpus.keep(partial(_tokenise, stop_chars))
-    counts = add_counts(corpus.map("counting tokens", _count))
+    counts = term_counts(corpus)
     if counts.is_empty():
         raise XbowError("The input has no tokens. Check -i, -attributes and -stopChar.")
     return corpus, counts.sort("count", "key", descending=[True, False])
@@ -35,15 +35,6 @@ def _tokenise(stop_chars: str, block: Frames) -> Frames:
     assert isinstance(block.text, pl.DataFrame)
     cells = block.text.select(pl.concat_str(pl.all(), separator=" ")).to_series()
     return replace(block, text=split_tokens(cells, stop_chars))
-
-
-def tokens_of(block: Frames) -> Terms:
-    assert isinstance(block.text, Terms)
-    return block.text
-
-
-def _count(block: Frames) -> pl.DataFrame:
-    return tokens_of(block).terms.alias("key").value_counts().cast({"count": pl.Int64})
 
 
 def token_frames(corpus: Corpus, path: str, stop_chars: str) -> Iterator[pl.DataFrame]:
@@ -78,7 +69,7 @@ def _report_unknown(counts: pl.DataFrame, words: list[str], path: str) -> None:
 
 def _names_with_words(lookup: pl.Enum, block: Frames) -> pl.DataFrame:
     """Return the block's names, each with its first row and whether it has a known token here."""
-    tokens = tokens_of(block)
+    tokens = block.terms
     owners, firsts = np.unique(block.owners, return_index=True)
     known = block.owners[tokens.frames[tokens.terms.cast(lookup, strict=False).is_not_null().to_numpy()]]
     return pl.DataFrame({"name": block.names["name"][owners], "row": firsts, "known": np.isin(owners, known)})
@@ -98,7 +89,7 @@ def _blank_rows(blocks: list[pl.DataFrame]) -> list[Ints]:
 
 def _look_up(lookup: pl.Enum, block: Frames, blanks: Ints) -> tuple[Frames, Ints, Ints]:
     """Return the block, and the row and the word of each frame that it gives. The zeros are word -1."""
-    tokens = tokens_of(block)
+    tokens = block.terms
     words = tokens.terms.cast(lookup, strict=False).to_physical().cast(pl.Int32)
     rows = tokens.frames[words.is_not_null().to_numpy()]
     places = rows.searchsorted(blanks)

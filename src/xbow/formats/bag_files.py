@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, load_npz, vstack
 
 from xbow.arrays import Matrix, is_dense, is_mostly_zero
 from xbow.bags import Bags
-from xbow.errors import XbowError, shown
+from xbow.errors import XbowError, first_difference, shown
 from xbow.formats.bag_columns import has_headings, layout_by_form, layout_by_headings
 from xbow.formats.lines import Lines
 from xbow.formats.output.text import NUMBER
@@ -73,7 +73,7 @@ def with_columns(bags: Bags, path: str, n_columns: int, other: str, headings: Se
     if headings and bags.headings and tuple(headings) != bags.headings:
         places = {heading: place for place, heading in enumerate(bags.headings)}
         if len(places) < n_columns or places.keys() != set(headings):
-            was, now = next(pair for pair in zip(headings, bags.headings, strict=True) if pair[0] != pair[1])
+            was, now = first_difference(headings, bags.headings)
             raise XbowError(f"{path} has the column {shown(now)} where {other} has {shown(was)}. Name them alike.")
         return replace(bags, values=bags.values[:, [places[heading] for heading in headings]], headings=tuple(headings))
     return bags

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from xbow.arrays import Floats, Ints
-from xbow.errors import XbowError
 from xbow.formats.codebook_writer import VERSION
 from xbow.formats.lines import Lines
 from xbow.formats.tables.attributes import parse_layout
@@ -59,8 +58,8 @@ def read_codebook(path: str, encoding: str = "utf-8") -> Model:
 
 
 def _extra(lines: Lines, key: str, value: str) -> Any:
-    if key == "version" and lines.whole(value, "a format version", 1) > VERSION:
-        raise XbowError(f"{lines.path} has format version {value}, and this xbow reads up to {VERSION}. Upgrade xbow.")
+    if key == "version":
+        lines.check_version(value, VERSION)
     try:
         if key in ("attributes", "attributesAlt"):
             return parse_layout(key, value)

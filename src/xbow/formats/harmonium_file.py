@@ -6,7 +6,6 @@ from typing import IO, Any
 import numpy as np
 
 from xbow.arrays import Floats
-from xbow.errors import XbowError
 from xbow.formats.lines import Lines
 from xbow.formats.output.numbers import matrix_text
 from xbow.model import Scaling
@@ -41,24 +40,17 @@ def write_network(file: IO[bytes], network: Network) -> None:
 def read_network(path: str) -> Network:
     lines = Lines(path, "Give -b a whole file that xbow harmonium -B wrote.")
 
-    def values(key: str) -> list[str]:
-        found, *rest = lines.fields(key)
-        if found != key:
-            raise lines.unexpected(key)
-        return rest
-
     def table(key: str, n_rows: int, n_columns: int) -> Floats:
-        values(key)
+        lines.values(key)
         return lines.matrix(n_rows, n_columns, key)
 
-    if (version := lines.whole(";".join(values("xbowHarmonium")), "a format version", 1)) > VERSION:
-        raise XbowError(f"{path} has format version {version}, and this xbow reads up to {VERSION}. Upgrade xbow.")
-    n_units = lines.whole(";".join(values("units")), "the number of units", 1, 1 << 16)
-    binary, real = (tuple(lines.whole(n, "a view's width", 1) for n in values(key)) for key in ("binary", "real"))
+    lines.check_version(";".join(lines.values("xbowHarmonium")), VERSION)
+    n_units = lines.whole(";".join(lines.values("units")), "the number of units", 1, 1 << 16)
+    binary, real = (tuple(lines.whole(n, "a view's width", 1) for n in lines.values(key)) for key in ("binary", "real"))
     if not binary + real:
         raise lines.error("the model has no view")
-    threshold = lines.number(";".join(values("threshold")), "the threshold", 0)
-    classes = _classes(lines, ";".join(values("classes")))
+    threshold = lines.number(";".join(lines.values("threshold")), "the threshold", 0)
+    classes = _classes(lines, ";".join(lines.values("classes")))
     x, z = table("binaryInputs", sum(binary), 1 + n_units), table("realInputs", sum(real), 4 + n_units)
     if len(wrong := np.flatnonzero(z[:, 1] <= 0)):
         raise lines.error("a deviation must be above 0", lines.n_read - len(z) + 1 + wrong[0])

@@ -47,8 +47,7 @@ def read_logistic(path: str) -> Logistic:
     lines = Lines(path, "Give -svmModel a whole model from LIBLINEAR's train, with -s 0, 6 or 7.", separator=" ")
 
     def values(key: str) -> list[str]:
-        found, *rest = lines.fields(key)
-        if found != key or bool(rest) == (key == "w"):
+        if bool(rest := lines.values(key)) == (key == "w"):  # only w stands alone
             raise lines.unexpected(key)
         return rest
 

@@ -39,6 +39,19 @@ class Lines:
     def fields(self, what: str) -> list[str]:
         return self.take(1, what)[0].strip().rstrip(self.separator).split(self.separator)
 
+    def values(self, key: str) -> list[str]:
+        """Return the other fields of the next line, which must start with the key."""
+        found, *rest = self.fields(key)
+        if found != key:
+            raise self.unexpected(key)
+        return rest
+
+    def check_version(self, text: str, newest: int) -> None:
+        if (version := self.whole(text, "a format version", 1)) > newest:
+            raise XbowError(
+                f"{self.path} has format version {version}, and this xbow reads up to {newest}. Upgrade xbow."
+            )
+
     def whole(self, text: str, what: str, low: int = 0, high: int = 10**18) -> int:
         """Return a field of the last line as a whole number."""
         if not (text.isascii() and text.strip().isdigit() and len(text) < 20 and low <= int(text) <= high):

@@ -97,6 +97,14 @@ class Staging:
                 os.replace(temporary, target)
 
 
+@contextmanager
+def single_output(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """Check, open and commit a file that is the only one written."""
+    check_outputs([os.fspath(path)])
+    with Staging() as staging, staging.open(os.fspath(path)) as file:
+        yield file
+
+
 def _is_stream(path: str) -> bool:
     return path == STANDARD or (os.path.exists(path) and not os.path.isfile(path))
 

@@ -9,7 +9,7 @@ import polars as pl
 from xbow.arrays import Ints
 from xbow.bags import UNKNOWN
 from xbow.corpus import Corpus
-from xbow.encode.cells import Cells, join_cells, locate, plan_bags
+from xbow.encode.cells import Cells, audible_rows, join_cells, locate, plan_bags
 from xbow.encode.labels import Labels, attach_labels
 from xbow.encode.windows import Windows
 from xbow.errors import XbowError
@@ -55,4 +55,4 @@ def split_classes(corpus: Corpus, windows: Windows | None, labels: Labels | None
 
 def _locate(windows: Windows | None, block: Frames) -> tuple[Cells, Ints]:
     cells, rows = locate(block, windows)
-    return cells, rows if block.audible is None else np.where(block.audible, rows, len(cells))
+    return cells, audible_rows(block, cells, rows)

@@ -9,7 +9,7 @@ import polars as pl
 
 from xbow.corpus import Corpus
 from xbow.errors import shown
-from xbow.frames import Frames, Terms
+from xbow.frames import Frames
 from xbow.layout import IGNORED, Layout, likely_label
 from xbow.model import Dictionary, Tokeniser
 
@@ -20,14 +20,18 @@ MERGE_ROWS = 2_000_000
 
 def learn_dictionary(corpus: Corpus, tokeniser: Tokeniser, min_count: int, max_count: int) -> Dictionary:
     """Keep the terms of a tokenised corpus whose counts lie within the limits, sorted by code point."""
-    totals = add_counts(corpus.map("counting terms", _count))
+    totals = term_counts(corpus)
     kept = totals.filter(pl.col("count") >= min_count, pl.col("count") <= (max_count or float("inf")))
     return Dictionary(tokeniser, kept["key"].sort())
 
 
+def term_counts(corpus: Corpus) -> pl.DataFrame:
+    """Return each term of a tokenised corpus as `key`, with its `count`."""
+    return add_counts(corpus.map("counting terms", _count))
+
+
 def _count(block: Frames) -> pl.DataFrame:
-    assert isinstance(block.text, Terms)
-    return block.text.terms.alias("key").value_counts().cast({"count": pl.Int64})
+    return block.terms.terms.alias("key").value_counts().cast({"count": pl.Int64})
 
 
 def add_counts(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from xbow.analysis.harmonium.views import side_by_side
 from xbow.arrays import Floats
 from xbow.errors import XbowError
 from xbow.formats.harmonium_file import read_network, write_network
-from xbow.formats.staging import Staging, check_outputs
+from xbow.formats.staging import single_output
 from xbow.kernels.parallel import threads
 from xbow.network import Network, Views
 from xbow.option import check_options
@@ -74,8 +74,7 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `xbow harmonium -b` reads."""
         check_is_fitted(self)
-        check_outputs([os.fspath(path)])
-        with Staging() as staging, staging.open(os.fspath(path)) as file:
+        with single_output(path) as file:
             write_network(file, self.network_)
 
     @classmethod

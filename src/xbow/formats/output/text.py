@@ -12,7 +12,7 @@ import polars as pl
 
 from xbow.arrays import Matrix, is_dense, to_dense
 from xbow.bags import UNKNOWN, Bags, column_names
-from xbow.errors import XbowError, shown
+from xbow.errors import XbowError, first_difference, shown
 from xbow.formats.output.numbers import dense_rows, sparse_rows
 from xbow.formats.source import PlainSource
 from xbow.formats.tables.dialect import Dialect
@@ -146,7 +146,7 @@ def _check_csv(path: str, headings: list[str], style: Style) -> None:
     if len(cells) != len(headings):
         raise other_columns(path, f"{len(cells)} columns", str(len(headings)))
     if "W(0)" in cells and cells != headings:
-        was, now = next(pair for pair in zip(cells, headings, strict=True) if pair[0] != pair[1])
+        was, now = first_difference(cells, headings)
         raise other_columns(path, f"the column {shown(was)}", shown(now))
     is_number = grid.row(0).str.contains(NUMBER).to_numpy()
     numeric = np.array([not heading.startswith(("name", "label")) for heading in headings])

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xbow.errors import XbowError, shown
+from xbow.errors import XbowError, first_difference, shown
 from xbow.formats.tables.columns import check_guess, guess_layout, heading_roles, openxbow_layout
 from xbow.formats.tables.table import Head, Kind
 from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
@@ -117,7 +117,7 @@ def _match_names(stored: Layout, layout: Layout, origin: str) -> list[int] | Non
     places = dict(zip(new, layout.features, strict=True))
     if len(places) == len(new) and places.keys() == set(old):
         return [places[name] for name in old]
-    was, now = next(pair for pair in zip(old, new, strict=True) if pair[0] != pair[1])
+    was, now = first_difference(old, new)
     if any(before != after and before in places for before, after in zip(old, new, strict=True)):
         raise XbowError(
             f"{origin} has the feature {shown(now)} where the codebook has {shown(was)}, and has other features of "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
-from xbow.errors import XbowError, shown
+from xbow.errors import XbowError, first_difference, shown
 from xbow.frames import Frames
 from xbow.layout import Layout
 
@@ -92,7 +92,7 @@ def check_agreement(table: Table, head: Head, origin: str) -> None:
     if len(own.kinds) != len(head.kinds) or own.array != head.array:
         problem = f"has {len(own.kinds) - own.array} columns where {origin} has {len(head.kinds) - head.array}"
     elif own.headings and head.headings and own.headings != head.headings:
-        ours, theirs = next(pair for pair in zip(own.headings, head.headings, strict=True) if pair[0] != pair[1])
+        ours, theirs = first_difference(own.headings, head.headings)
         problem = f"has the column {shown(ours)} where {origin} has {shown(theirs)}"
     elif not own.headings and not {Kind.WHOLE, Kind.FRACTIONS} & set(own.kinds) and Kind.FRACTIONS in head.kinds:
         problem = f"has no numbers where {origin} has, so it may be a header without rows"
