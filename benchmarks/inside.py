@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from xbow import BagOfWords
+from xbow.core.option import options_of
+from xbow.core.settings import Settings
 from xbow.kernels.nearest import squared_distances
 from xbow.kernels.parallel import threads
 from xbow.learn.mixture import rounds
-from xbow.option import options_of
-from xbow.settings import Settings
 
 
 def main(mode: str, *arguments: str) -> None:

@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from xbow.analysis.harmonium.settings import Training
 from xbow.cli import SUBCOMMANDS, find_command
 from xbow.cli.command import usage
+from xbow.core.option import options_of
+from xbow.core.settings import Settings
 from xbow.extract.settings import CbowSettings, ExtractSettings
-from xbow.option import options_of
-from xbow.settings import Settings
+from xbow.harmonium.settings import Training
 
 ROOT = Path(__file__).parent.parent
 HEAD = "| Option | Default | Python | Meaning |\n|---|---|---|---|"

@@ -10,13 +10,13 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array, save_npz
 
 from xbow import XbowError
-from xbow.arrays import is_dense, to_dense
-from xbow.bags import Bags
+from xbow.core.arrays import is_dense, to_dense
+from xbow.core.bags import Bags
+from xbow.core.frames import label_columns
 from xbow.formats.bag_files import read_bags, with_columns
 from xbow.formats.output.bags import write_bags
 from xbow.formats.output.text import Style
 from xbow.formats.staging import Staging
-from xbow.frames import label_columns
 
 pytestmark = pytest.mark.usefixtures("xbow")
 

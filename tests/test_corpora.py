@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from xbow import corpus
-from xbow.cluster import local_cluster
 from xbow.encode import pool
+from xbow.engine import corpus
+from xbow.engine.cluster import local_cluster
 from xbow.formats.tables.delimited import Delimited
 
 RECIPES = [

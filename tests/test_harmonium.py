@@ -10,10 +10,10 @@ from scipy.special import expit, logsumexp
 from sklearn.utils.estimator_checks import check_estimator
 
 from xbow import Harmonium, XbowError
-from xbow.analysis.harmonium.gradient import Moments, gradient, hinge_slopes, keep_proper, reconstruct
-from xbow.analysis.harmonium.settings import Training
-from xbow.analysis.harmonium.training import fit_classifier
-from xbow.network import Weights
+from xbow.harmonium.gradient import Moments, gradient, hinge_slopes, keep_proper, reconstruct
+from xbow.harmonium.model import Weights
+from xbow.harmonium.settings import Training
+from xbow.harmonium.training import fit_classifier
 
 SHAPES = [(3,), (2,), (2,), (3, 2), (2, 2)]
 # Every binary input with a fine grid of real ones: sums over it are the model's integrals.

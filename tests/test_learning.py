@@ -12,6 +12,7 @@ from scipy.stats import chisquare
 from sklearn.mixture import GaussianMixture
 
 from xbow import BagOfWords, XbowError
+from xbow.core.settings import METHODS
 from xbow.kernels.descent import Descender
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher
@@ -19,7 +20,6 @@ from xbow.learn import mixture, seeding
 from xbow.learn.kmeans import kmeans
 from xbow.learn.sampling import sample
 from xbow.learn.words import reduce_words
-from xbow.settings import METHODS
 
 
 def clusters(seed, n_frames=600, n_features=4, offset=0.0):

@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 if TYPE_CHECKING:
-    from xbow.analysis.harmonium.estimator import Harmonium
     from xbow.estimator import BagOfWords
     from xbow.extract.cbow import Cbow
     from xbow.extract.extractor import Extractor
     from xbow.formats.word_vectors import WordVectors
+    from xbow.harmonium.estimator import Harmonium
 
 __version__ = "1.0.0"
 __all__ = ["BagOfWords", "Cbow", "Extractor", "Harmonium", "WordVectors", "XbowError"]
@@ -18,7 +18,7 @@ __all__ = ["BagOfWords", "Cbow", "Extractor", "Harmonium", "WordVectors", "XbowE
 # Loaded on first use: scikit-learn takes longer to import than most commands take to run.
 _HOMES = {
     "BagOfWords": "xbow.estimator",
-    "Harmonium": "xbow.analysis.harmonium.estimator",
+    "Harmonium": "xbow.harmonium.estimator",
     "Cbow": "xbow.extract.cbow",
     "Extractor": "xbow.extract.extractor",
     "WordVectors": "xbow.formats.word_vectors",

@@ -10,25 +10,25 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xbow.arrays import Floats, Matrix, to_dense
-from xbow.bags import Bags, column_names
+from xbow.core.arrays import Floats, Matrix, to_dense
+from xbow.core.bags import Bags, column_names
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames
+from xbow.core.layout import NAME
+from xbow.core.limits import check_bags
+from xbow.core.model import Model
+from xbow.core.settings import Settings
+from xbow.core.stored import stored_settings, with_assignments
 from xbow.encode.labels import Labels
 from xbow.encode.windows import Windows
-from xbow.errors import XbowError
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.staging import single_output
 from xbow.formats.tables.blocks import as_labels, as_text
 from xbow.formats.tables.inputs import model_for, read_corpus, reading_for
 from xbow.formats.tables.objects import is_data_frame, object_tables
-from xbow.frames import Frames
 from xbow.kernels.parallel import threads
-from xbow.layout import NAME
-from xbow.limits import check_bags
-from xbow.model import Model
 from xbow.pipeline import Task, encode, learn
-from xbow.settings import Settings
-from xbow.stored import stored_settings, with_assignments
 
 
 class WindowBags(NamedTuple):

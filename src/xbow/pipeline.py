@@ -4,9 +4,12 @@ import logging
 from dataclasses import dataclass, replace
 from functools import partial
 
-from xbow.arrays import Floats
-from xbow.bags import Bags
-from xbow.corpus import Corpus
+from xbow.core.arrays import Floats
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError
+from xbow.core.layout import TEXT
+from xbow.core.model import Model, Tokeniser
+from xbow.core.settings import Settings
 from xbow.encode import weighting
 from xbow.encode.cells import SEGMENT_MASK, check_windows
 from xbow.encode.joining import join_bags
@@ -14,15 +17,12 @@ from xbow.encode.labels import Labels
 from xbow.encode.pool import Sums, pool
 from xbow.encode.terms import tokenise
 from xbow.encode.windows import Windows
-from xbow.errors import XbowError
-from xbow.layout import TEXT
+from xbow.engine.corpus import Corpus
 from xbow.learn.classes import split_classes
 from xbow.learn.codebooks import learn_codebooks, learn_input_scaling
 from xbow.learn.dictionary import learn_dictionary, settle_text
 from xbow.learn.runs import frequent_runs
 from xbow.learn.words import check_recipe
-from xbow.model import Model, Tokeniser
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 

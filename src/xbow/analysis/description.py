@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from xbow.errors import shown
-from xbow.model import Codebook, Dictionary, Model, Tree
+from xbow.core.errors import shown
+from xbow.core.model import Codebook, Dictionary, Model, Tree
 
 _SCALED = {"standardize": "to mean 0 and deviation 1", "normalize": "to the range 0 to 1"}
 _NORMED = {

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from xbow.analysis.targets import Samples
-from xbow.arrays import Floats, Matrix, is_dense, is_mostly_zero, to_dense
+from xbow.core.arrays import Floats, Matrix, is_dense, is_mostly_zero, to_dense
 
 
 def predict(train: Samples, values: Matrix, scaling: str, costs: Sequence[float]) -> list[np.ndarray]:

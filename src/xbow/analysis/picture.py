@@ -13,8 +13,8 @@ from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from xbow.analysis.description import part_titles
 from xbow.analysis.usage import TermUsage, Usage
-from xbow.arrays import Floats, Ints
-from xbow.model import Model
+from xbow.core.arrays import Floats, Ints
+from xbow.core.model import Model
 
 BLUE, RED = "#3b6ea8", "#d1402f"
 MOST_NUMBERED = 50  # more words than this would hide behind their numbers

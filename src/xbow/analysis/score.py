@@ -10,10 +10,10 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from xbow.analysis.linear import predict
 from xbow.analysis.measures import Scores, measure
 from xbow.analysis.targets import Samples
-from xbow.arrays import Ints
-from xbow.errors import XbowError, shown
+from xbow.core.arrays import Ints
+from xbow.core.errors import XbowError, shown
+from xbow.core.progress import hidden, track
 from xbow.kernels.parallel import imap
-from xbow.progress import hidden, track
 
 INNER_FOLDS = 5
 ENOUGH_HELD_OUT = 2000  # once a choice rests on this many bags, the other inner folds are spared

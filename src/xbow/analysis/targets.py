@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints, Matrix
-from xbow.bags import UNKNOWN, Bags
-from xbow.errors import XbowError, shown
-from xbow.frames import label_columns
+from xbow.core.arrays import Ints, Matrix
+from xbow.core.bags import UNKNOWN, Bags
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
 
 log = logging.getLogger(__name__)
 

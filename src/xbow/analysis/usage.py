@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 
 from xbow.analysis.description import counted, some
-from xbow.arrays import Floats, Ints
-from xbow.corpus import Corpus
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import TEXT
+from xbow.core.model import Model
 from xbow.encode.assign import Assigner
 from xbow.encode.terms import count_terms, tokenise
-from xbow.errors import XbowError, shown
-from xbow.frames import Frames
+from xbow.engine.corpus import Corpus
 from xbow.kernels.nearest import squared_distances
 from xbow.kernels.scaling import scale
-from xbow.layout import TEXT
-from xbow.model import Model
 
 
 @dataclass(frozen=True)

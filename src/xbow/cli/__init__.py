@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from xbow.cli.command import Command
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 # Each lives in the module of its name, which is imported only when it is asked for.
 SUBCOMMANDS = ("sweep", "extract", "score", "inspect", "embed", "harmonium")

@@ -10,7 +10,7 @@ import click
 from xbow import __version__
 from xbow.cli.console import console
 from xbow.cli.tokens import read_tokens
-from xbow.option import Option, as_list, check_options, option, options_of
+from xbow.core.option import Option, as_list, check_options, option, options_of
 
 
 @dataclass

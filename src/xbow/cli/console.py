@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from xbow import progress
+from xbow.core import progress
 
 DELAY = 0.5  # seconds; shorter work shows no bar
 

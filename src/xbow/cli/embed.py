@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import Inputs
+from xbow.core.option import option
 from xbow.extract.settings import CbowSettings
-from xbow.option import option
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import Inputs
+from xbow.core.option import option
 from xbow.extract.settings import ExtractSettings
-from xbow.option import option
 
 
 @dataclass

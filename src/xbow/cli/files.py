@@ -8,22 +8,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from xbow.bags import Bags
 from xbow.cli.options import Writing
-from xbow.corpus import Corpus, same
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError
+from xbow.core.frames import label_columns
+from xbow.core.layout import LABEL
+from xbow.core.model import Model
+from xbow.core.settings import Settings
 from xbow.encode.labels import Labels
 from xbow.encode.windows import Windows
-from xbow.errors import XbowError
+from xbow.engine.corpus import Corpus, same
 from xbow.formats.output.text import Style
 from xbow.formats.paths import file_names
 from xbow.formats.tables.blocks import as_labels, as_text
 from xbow.formats.tables.inputs import model_for, open_tables, read_corpus, reading_for
 from xbow.formats.tables.table import Table, block_bytes
-from xbow.frames import label_columns
-from xbow.layout import LABEL
-from xbow.model import Model
 from xbow.pipeline import Task
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ class Input:
 def on_cluster(scheduler: str | None, n_workers: int | None) -> AbstractContextManager[Callable[[Corpus], Corpus]]:
     if scheduler is None:
         return nullcontext(same)
-    from xbow.cluster import connect
+    from xbow.engine.cluster import connect
 
     return connect(scheduler, n_workers)
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from xbow.analysis.harmonium.settings import Training
 from xbow.cli.command import Call, Command
 from xbow.cli.score import BagFiles, Label
-from xbow.errors import XbowError
-from xbow.option import option
+from xbow.core.errors import XbowError
+from xbow.core.option import option
+from xbow.harmonium.settings import Training
 
 
 @dataclass

@@ -7,28 +7,28 @@ import click
 import numpy as np
 import polars as pl
 
-from xbow.analysis.harmonium.settings import Training
-from xbow.analysis.harmonium.training import train
-from xbow.analysis.harmonium.views import join_views, side_by_side
 from xbow.analysis.measures import measure_classes
 from xbow.analysis.targets import MOST_CLASSES, as_floats, check_not_leaked, chosen_label
-from xbow.arrays import Floats
-from xbow.bags import UNKNOWN, Bags
 from xbow.cli.command import Call
 from xbow.cli.harmonium import Files
 from xbow.cli.score import BagFiles
 from xbow.cli.score_job import figures, with_labels, write_json
-from xbow.errors import XbowError, shown
+from xbow.core.arrays import Floats
+from xbow.core.bags import UNKNOWN, Bags
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
+from xbow.core.option import options_of
 from xbow.formats.bag_files import read_bags, with_columns
-from xbow.formats.harmonium_file import read_network, write_network
-from xbow.formats.harmonium_original import read_experiment, read_partitions
 from xbow.formats.output.bags import write_bags, writer_for
 from xbow.formats.output.text import Style
 from xbow.formats.staging import STANDARD, Staging, check_outputs
 from xbow.formats.tables.blocks import as_labels
-from xbow.frames import label_columns
-from xbow.network import Network, Views
-from xbow.option import options_of
+from xbow.harmonium.model import Network, Views
+from xbow.harmonium.model_file import read_network, write_network
+from xbow.harmonium.original import read_experiment, read_partitions
+from xbow.harmonium.settings import Training
+from xbow.harmonium.training import train
+from xbow.harmonium.views import join_views, side_by_side
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import check_encoding
-from xbow.errors import XbowError
-from xbow.option import check_options, option, options_of
-from xbow.settings import Settings
+from xbow.core.errors import XbowError
+from xbow.core.option import check_options, option, options_of
+from xbow.core.settings import Settings
 
 PICTURES = ("png", "svg", "pdf")
 

@@ -10,11 +10,11 @@ from xbow.analysis.usage import measure_usage
 from xbow.cli.command import Call
 from xbow.cli.files import Input
 from xbow.cli.inspect import Files
-from xbow.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, import_extra
+from xbow.core.settings import Settings
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging, check_outputs
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from xbow.bags import Bags
 from xbow.cli.command import Call
 from xbow.cli.files import Input, listing, on_cluster, to_write
 from xbow.cli.main_job import Files
 from xbow.cli.options import Cluster, Inputs, Writing
-from xbow.errors import XbowError
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError
+from xbow.core.model import Model
+from xbow.core.option import as_list, options_of
+from xbow.core.settings import Settings
+from xbow.core.stored import stored_settings, with_assignments
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.labels import read_labels
@@ -20,11 +24,7 @@ from xbow.formats.liblinear import read_logistic, write_predictions
 from xbow.formats.output.bags import check_labels, write_bags, write_indexes, writer_for
 from xbow.formats.paths import file_names, find_files
 from xbow.formats.staging import Staging, check_outputs
-from xbow.model import Model
-from xbow.option import as_list, options_of
 from xbow.pipeline import encode, learn
-from xbow.settings import Settings
-from xbow.stored import stored_settings, with_assignments
 
 log = logging.getLogger(__name__)
 

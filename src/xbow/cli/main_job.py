@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import Cluster, Inputs, Writing, check_encoding
-from xbow.errors import XbowError
-from xbow.option import option
-from xbow.settings import Settings
+from xbow.core.errors import XbowError
+from xbow.core.option import option
+from xbow.core.settings import Settings
 
 
 @dataclass

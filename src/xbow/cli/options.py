@@ -1,10 +1,10 @@
-"""The options about files, which only the commands have. Those that shape the bags are in xbow.settings."""
+"""The options about files, which only the commands have. Those that shape the bags are in xbow.core.settings."""
 
 import codecs
 from dataclasses import dataclass
 
-from xbow.errors import XbowError, shown
-from xbow.option import check_options, option
+from xbow.core.errors import XbowError, shown
+from xbow.core.option import check_options, option
 
 
 @dataclass

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from xbow.cli.command import Call, Command
 from xbow.cli.options import check_encoding
-from xbow.errors import XbowError
-from xbow.option import check_options, option
+from xbow.core.errors import XbowError
+from xbow.core.option import check_options, option
 
 SCALINGS = ("none", "standardize")
 COSTS = (0.01, 0.1, 1.0, 10.0, 100.0)

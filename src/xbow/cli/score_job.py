@@ -14,15 +14,15 @@ import polars as pl
 from xbow.analysis.measures import ClassScores, Scores
 from xbow.analysis.score import Result, Search, score_folds, score_partition
 from xbow.analysis.targets import check_not_leaked, chosen_label, guess_task, to_samples
-from xbow.bags import Bags
 from xbow.cli.command import Call
 from xbow.cli.score import COSTS, SCALINGS, BagFiles, Partitions, Scoring
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
 from xbow.encode.labels import attach_labels
-from xbow.errors import XbowError, shown
 from xbow.formats.bag_files import read_bags, with_columns
 from xbow.formats.labels import read_labels
 from xbow.formats.staging import STANDARD, Staging, check_outputs
-from xbow.frames import label_columns
 
 log = logging.getLogger(__name__)
 

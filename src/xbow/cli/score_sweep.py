@@ -7,11 +7,11 @@ from xbow.analysis.targets import chosen_label, guess_task
 from xbow.cli.files import Input
 from xbow.cli.score import Scoring
 from xbow.cli.score_job import figures, score_bags, table
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.layout import LABEL
+from xbow.core.settings import Settings
 from xbow.formats.tables.columns import given_layout, guess_layout
-from xbow.layout import LABEL
-from xbow.settings import Settings
-from xbow.sweep import Point
+from xbow.tasks.sweep import Point
 
 
 class Scoreboard:

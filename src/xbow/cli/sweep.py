@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from xbow.cli.command import Call, Command
 from xbow.cli.options import Cluster, Inputs, Writing
 from xbow.cli.score import Scoring
-from xbow.errors import XbowError
-from xbow.limits import MAX_WORDS
-from xbow.option import option, options_of
-from xbow.settings import Settings
+from xbow.core.errors import XbowError
+from xbow.core.limits import MAX_WORDS
+from xbow.core.option import option, options_of
+from xbow.core.settings import Settings
 
 
 @dataclass

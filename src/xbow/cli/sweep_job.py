@@ -13,17 +13,17 @@ from xbow.cli.files import Input, on_cluster, to_write
 from xbow.cli.options import Cluster, Inputs, Writing
 from xbow.cli.score import Scoring
 from xbow.cli.sweep import Grid
+from xbow.core.errors import XbowError
+from xbow.core.frames import label_columns
+from xbow.core.option import as_list
+from xbow.core.settings import Settings
 from xbow.encode.labels import Labels
-from xbow.errors import XbowError
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.labels import read_labels
 from xbow.formats.output.bags import write_bags
 from xbow.formats.paths import file_names, find_files
 from xbow.formats.staging import Staging, check_outputs
-from xbow.frames import label_columns
-from xbow.option import as_list
-from xbow.settings import Settings
-from xbow.sweep import sweep
+from xbow.tasks.sweep import sweep
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,10 @@ from collections import deque
 
 import click
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
+from xbow.core.option import Option
+from xbow.core.settings import RIVALS
 from xbow.formats.props import read_props
-from xbow.option import Option
-from xbow.settings import RIVALS
 
 BUILT_IN = ("-h", "--help", "--version")
 TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}

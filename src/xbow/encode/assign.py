@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.limits import check_bags
+from xbow.core.model import Codebook
 from xbow.encode.residuals import add_residuals
 from xbow.kernels.descent import Descender
 from xbow.kernels.nearest import Searcher, squared_distances
 from xbow.kernels.parallel import CACHE_BYTES, slices
 from xbow.kernels.posteriors import Posteriors
-from xbow.limits import check_bags
-from xbow.model import Codebook
 
 BATCH_BYTES = 32 * CACHE_BYTES
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames, key_columns, label_columns
+from xbow.core.limits import check_bags, check_memory
 from xbow.encode.windows import Windows
-from xbow.errors import XbowError, shown
-from xbow.frames import Frames, key_columns, label_columns
 from xbow.kernels.groups import factorise, spread
-from xbow.limits import check_bags, check_memory
 
 SEGMENT_BITS = 32
 SEGMENT_MASK = (1 << SEGMENT_BITS) - 1

@@ -4,8 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from xbow.arrays import Floats, Matrix, is_dense
-from xbow.bags import Bags
+from xbow.core.arrays import Floats, Matrix, is_dense
+from xbow.core.bags import Bags
+from xbow.core.limits import check_bags
+from xbow.core.model import Codebook, Model
 from xbow.encode.cells import plan_bags
 from xbow.encode.labels import Labels, attach_labels
 from xbow.encode.pool import Sums
@@ -14,8 +16,6 @@ from xbow.encode.runs import count_runs
 from xbow.encode.windows import Windows
 from xbow.kernels.groups import sum_ranges
 from xbow.kernels.parallel import for_slices
-from xbow.limits import check_bags
-from xbow.model import Codebook, Model
 
 EMPTY = 0.001  # what openXBOW puts in each numeric column of a bag without frames
 

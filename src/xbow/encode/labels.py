@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
 from xbow.encode.windows import SLACK, Windows
-from xbow.errors import XbowError, shown
-from xbow.frames import label_columns
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints, Mask, Matrix, is_dense, n_bytes
-from xbow.corpus import Corpus
+from xbow.core.arrays import Floats, Ints, Mask, Matrix, is_dense, n_bytes
+from xbow.core.frames import Frames
+from xbow.core.layout import TEXT
+from xbow.core.limits import check_bags
+from xbow.core.model import Model
 from xbow.encode.assign import Assigner
 from xbow.encode.cells import SEGMENT_BITS, Cells, audible_rows, join_cells, locate
 from xbow.encode.runs import Trail
 from xbow.encode.terms import count_terms, tokenise
 from xbow.encode.windows import Windows
-from xbow.frames import Frames
+from xbow.engine.corpus import Corpus
 from xbow.kernels.scaling import scale
-from xbow.layout import TEXT
-from xbow.limits import check_bags
-from xbow.model import Model
 
 MERGE_BYTES = 64 << 20
 EXACT_FLOAT32 = 1 << 24  # float32 counts exactly up to here

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.model import Codebook
 from xbow.kernels.posteriors import powers, split_sums
-from xbow.model import Codebook
 
 
 def add_residuals(sums: Floats, rows: Ints, frames: Floats, weights: Floats, codebook: Codebook) -> None:

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints, Mask
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats, Ints, Mask
+from xbow.core.errors import XbowError
+from xbow.core.limits import check_bags
+from xbow.core.model import Codebook
 from xbow.kernels.parallel import CACHE_BYTES, imap, slices
-from xbow.limits import check_bags
-from xbow.model import Codebook
 
 T = TypeVar("T")
 

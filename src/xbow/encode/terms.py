@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints, Matrix
-from xbow.frames import Frames, Terms
+from xbow.core.arrays import Ints, Matrix
+from xbow.core.frames import Frames, Terms
+from xbow.core.model import Dictionary, Tokeniser
 from xbow.kernels.groups import spread
-from xbow.model import Dictionary, Tokeniser
 
 
 def split_tokens(cells: pl.Series, stop_chars: str) -> Terms:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from xbow.arrays import Floats, Matrix, is_dense, to_dense
+from xbow.core.arrays import Floats, Matrix, is_dense, to_dense
+from xbow.core.limits import check_bags
+from xbow.core.model import Scaling
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
 from xbow.kernels.scaling import Summary, combine, scale, summarise
-from xbow.limits import check_bags
-from xbow.model import Scaling
 
 
 def log_weight(values: Matrix) -> None:

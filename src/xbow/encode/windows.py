@@ -9,9 +9,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
-from xbow.errors import XbowError
-from xbow.limits import MAX_TIME, MAX_WINDOWS
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError
+from xbow.core.limits import MAX_TIME, MAX_WINDOWS
 
 SLACK = 1e-4  # a centre this far past the last frame still gets its window
 

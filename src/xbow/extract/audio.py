@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats
-from xbow.errors import XbowError, import_extra
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError, import_extra
 from xbow.extract.settings import ExtractSettings
 
 SHORTEST = 0.06  # seconds: the longest window of any descriptor

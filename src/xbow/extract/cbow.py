@@ -10,8 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.corpus import Corpus
-from xbow.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, import_extra
+from xbow.core.frames import Frames
+from xbow.core.limits import check_memory
+from xbow.core.option import check_options
+from xbow.core.progress import track
+from xbow.engine.corpus import Corpus
 from xbow.extract.files import Paths, given_paths, name_files
 from xbow.extract.settings import CbowSettings
 from xbow.extract.tokens import tokenised
@@ -19,11 +23,7 @@ from xbow.formats.paths import find_files
 from xbow.formats.staging import Staging
 from xbow.formats.tables.texts import are_tables, read_plain, read_text_columns
 from xbow.formats.word_vectors import WordVectors
-from xbow.frames import Frames
 from xbow.kernels.parallel import n_cores, threads
-from xbow.limits import check_memory
-from xbow.option import check_options
-from xbow.progress import track
 
 log = logging.getLogger(__name__)
 

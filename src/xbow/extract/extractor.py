@@ -8,7 +8,7 @@ from itertools import chain
 
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 from xbow.extract.audio import Recordings
 from xbow.extract.files import Paths, file_frames, given_paths, name_files
 from xbow.extract.images import Images

@@ -8,11 +8,11 @@ from typing import TypeAlias, TypeVar
 
 import polars as pl
 
-from xbow.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, import_extra
+from xbow.core.option import as_list
+from xbow.core.progress import track
 from xbow.formats.tables.blocks import as_text
 from xbow.kernels.parallel import imap, in_order
-from xbow.option import as_list
-from xbow.progress import track
 
 log = logging.getLogger(__name__)
 

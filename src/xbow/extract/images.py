@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
-from xbow.errors import XbowError, import_extra
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError, import_extra
+from xbow.core.limits import check_memory
 from xbow.extract.settings import ExtractSettings
-from xbow.limits import check_memory
 
 PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid
 SMALLEST_FOR_SIFT = 6  # pixels; below this there is no octave

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from xbow.errors import XbowError, shown
-from xbow.option import check_options, option, options_of
-from xbow.settings import Settings
+from xbow.core.errors import XbowError, shown
+from xbow.core.option import check_options, option, options_of
+from xbow.core.settings import Settings
 
 AUDIO = ("compare", "egemaps", "mfcc")
 IMAGES = ("daisy", "sift")

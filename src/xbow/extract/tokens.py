@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints
-from xbow.corpus import Corpus
+from xbow.core.arrays import Ints
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames
 from xbow.encode.terms import split_tokens
-from xbow.errors import XbowError, shown
+from xbow.engine.corpus import Corpus
 from xbow.extract.files import with_names
 from xbow.formats.tables import table
 from xbow.formats.word_vectors import read_word_vectors
-from xbow.frames import Frames
 from xbow.kernels.parallel import slices
 from xbow.learn.dictionary import term_counts
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Mask
-from xbow.errors import XbowError
+from xbow.core.arrays import Mask
+from xbow.core.errors import XbowError
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
 from xbow.formats.tables.columns import guess_layout, heading_roles
 from xbow.formats.tables.table import Head, Kind
-from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
 
 log = logging.getLogger(__name__)
 

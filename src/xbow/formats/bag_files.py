@@ -10,9 +10,12 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, load_npz, vstack
 
-from xbow.arrays import Matrix, is_dense, is_mostly_zero
-from xbow.bags import Bags
-from xbow.errors import XbowError, first_difference, shown
+from xbow.core.arrays import Matrix, is_dense, is_mostly_zero
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import NAME, TEXT, Layout
+from xbow.core.settings import Settings
 from xbow.formats.bag_columns import has_headings, layout_by_form, layout_by_headings
 from xbow.formats.lines import Lines
 from xbow.formats.output.text import NUMBER
@@ -24,9 +27,6 @@ from xbow.formats.tables.columns import given_layout
 from xbow.formats.tables.csv_head import sniff_csv
 from xbow.formats.tables.inputs import open_tables, read_corpus
 from xbow.formats.tables.table import Reading, Table
-from xbow.frames import Frames
-from xbow.layout import NAME, TEXT, Layout
-from xbow.settings import Settings
 
 LIBSVM = (".libsvm", ".svm")
 SAMPLE_BYTES = 1 << 20

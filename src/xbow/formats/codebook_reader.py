@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.limits import MAX_COLUMNS, MAX_GRAM, MAX_WORDS
+from xbow.core.model import Codebook, Dictionary, Mixture, Model, Scaling, Tokeniser, Tree
+from xbow.core.settings import ENCODINGS, NORMS, check_combinations
 from xbow.formats.codebook_writer import VERSION
 from xbow.formats.lines import Lines
 from xbow.formats.tables.attributes import parse_layout
-from xbow.limits import MAX_COLUMNS, MAX_GRAM, MAX_WORDS
-from xbow.model import Codebook, Dictionary, Mixture, Model, Scaling, Tokeniser, Tree
-from xbow.settings import ENCODINGS, NORMS, check_combinations
 
 _SCALINGS = {
     f"{kind}{side}": (kind, f"{side.lower()}_scaling")

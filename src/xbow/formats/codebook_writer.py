@@ -6,9 +6,9 @@ from typing import IO
 
 import numpy as np
 
-from xbow.arrays import Floats
+from xbow.core.arrays import Floats
+from xbow.core.model import Codebook, Model, Scaling
 from xbow.formats.output.numbers import matrix_text
-from xbow.model import Codebook, Model, Scaling
 
 VERSION = 1
 

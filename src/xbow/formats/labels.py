@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from xbow.core.errors import XbowError, shown
+from xbow.core.layout import NAME
 from xbow.encode.labels import Labels
-from xbow.errors import XbowError, shown
 from xbow.formats.source import open_source, read_all
 from xbow.formats.tables.blocks import as_labels, as_text, seconds
 from xbow.formats.tables.columns import HEADINGS
 from xbow.formats.tables.csv_head import split_table, usual
-from xbow.layout import NAME
 
 
 def read_labels(path: str, encoding: str, *, timed: bool) -> Labels:

@@ -9,8 +9,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Matrix
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats, Matrix
+from xbow.core.errors import XbowError
 from xbow.formats.lines import Lines
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats
-from xbow.errors import XbowError, shown
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError, shown
 from xbow.formats.source import open_source, read_all
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
-from xbow.errors import shown
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import shown
 from xbow.formats.lines import Lines
 
 MAX_INDEX = 100_000_000

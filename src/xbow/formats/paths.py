@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 from xbow.formats.staging import STANDARD
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
 
 
 def read_props(path: str) -> list[tuple[str, str, str]]:

@@ -12,11 +12,11 @@ from typing import IO, AnyStr
 
 import numpy as np
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.limits import MAX_CELL_BYTES
 from xbow.formats.staging import STANDARD
 from xbow.formats.tables import table
 from xbow.formats.tables.table import Chunk
-from xbow.limits import MAX_CELL_BYTES
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 8

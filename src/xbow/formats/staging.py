@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 STANDARD = "-"  # stands for standard input or output
 

@@ -12,8 +12,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats
-from xbow.errors import XbowError, shown
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError, shown
+from xbow.core.progress import track
 from xbow.formats.output.numbers import dense_rows
 from xbow.formats.source import open_source
 from xbow.formats.staging import Staging, check_outputs
@@ -21,7 +22,6 @@ from xbow.formats.tables import table
 from xbow.formats.tables.blocks import as_text
 from xbow.formats.tables.table import Chunk
 from xbow.kernels.parallel import imap, slices
-from xbow.progress import track
 
 ADVICE = "Give word vectors in the text format of word2vec, GloVe or fastText, as UTF-8."
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.model import Tree
 from xbow.kernels.parallel import CACHE_BYTES, slices
-from xbow.model import Tree
 
 
 class Descender:

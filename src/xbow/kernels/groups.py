@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints, Matrix, is_dense
+from xbow.core.arrays import Floats, Ints, Matrix, is_dense
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, slices
 
 RANGES_AT_ONCE = 32

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
 
 _MULTIPLIER, _INCREMENT, _MASK = 0x5DEECE66D, 0xB, (1 << 48) - 1
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import DTypeLike
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, slices
 
 ARGMIN_UP_TO = 14  # beyond this many words a frame, one partition beats repeated argmin

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xbow.arrays import Floats
+from xbow.core.arrays import Floats
 
 
 class Posteriors:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xbow.arrays import Floats
+from xbow.core.arrays import Floats
+from xbow.core.model import Scaling
 from xbow.kernels.parallel import slices
-from xbow.model import Scaling
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints
-from xbow.bags import UNKNOWN
-from xbow.corpus import Corpus
+from xbow.core.arrays import Ints
+from xbow.core.bags import UNKNOWN
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames, label_columns
 from xbow.encode.cells import Cells, audible_rows, join_cells, locate, plan_bags
 from xbow.encode.labels import Labels, attach_labels
 from xbow.encode.windows import Windows
-from xbow.errors import XbowError
-from xbow.frames import Frames, label_columns
+from xbow.engine.corpus import Corpus
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,17 @@ from functools import partial
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
-from xbow.corpus import Corpus
-from xbow.errors import XbowError, shown
-from xbow.frames import Frames
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import Layout
+from xbow.core.model import Codebook, Model, Scaling
+from xbow.core.settings import Recipe, Settings
+from xbow.engine.corpus import Corpus
 from xbow.kernels.scaling import Summary, combine, summarise
-from xbow.layout import Layout
 from xbow.learn.classes import Members
 from xbow.learn.sampling import gather, sample, sample_size
 from xbow.learn.words import WITHOUT_FRAMES, join_classes, learn_words, reduce_words
-from xbow.model import Codebook, Model, Scaling
-from xbow.settings import Recipe, Settings
 
 log = logging.getLogger(__name__)
 

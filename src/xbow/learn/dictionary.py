@@ -7,11 +7,11 @@ from functools import partial
 
 import polars as pl
 
-from xbow.corpus import Corpus
-from xbow.errors import shown
-from xbow.frames import Frames
-from xbow.layout import IGNORED, Layout, likely_label
-from xbow.model import Dictionary, Tokeniser
+from xbow.core.errors import shown
+from xbow.core.frames import Frames
+from xbow.core.layout import IGNORED, Layout, likely_label
+from xbow.core.model import Dictionary, Tokeniser
+from xbow.engine.corpus import Corpus
 
 log = logging.getLogger(__name__)
 

@@ -5,15 +5,15 @@ import logging
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import XbowError
+from xbow.core.model import Codebook, Tree
+from xbow.core.progress import hidden, track
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
 from xbow.learn.kmeans import kmeans
 from xbow.learn.sampling import sample
 from xbow.learn.seeding import spread_words, too_few_frames
-from xbow.model import Codebook, Tree
-from xbow.progress import hidden, track
 
 log = logging.getLogger(__name__)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints
+from xbow.core.progress import track
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.nearest import MIN_ROWS, Searcher, extend, fold, lowest, rounding
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
-from xbow.progress import track
 
 MEASURE_ALL_ABOVE = 0.8  # when this share of the words has moved, measuring all of them is as cheap
 

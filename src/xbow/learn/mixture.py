@@ -6,14 +6,14 @@ from itertools import islice
 
 import numpy as np
 
-from xbow.arrays import Floats
+from xbow.core.arrays import Floats
+from xbow.core.model import Codebook, Mixture
+from xbow.core.progress import track
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.nearest import Searcher
 from xbow.kernels.parallel import CACHE_BYTES, imap, slices
 from xbow.kernels.posteriors import Posteriors, powers, split_sums
 from xbow.kernels.scaling import combine, summarise
-from xbow.model import Codebook, Mixture
-from xbow.progress import track
 
 VARIANCE_FLOOR = 1e-6  # times the feature's variance over all frames
 TOLERANCE = 1e-3  # stop when a round adds less to the mean log likelihood of a frame

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints
+from xbow.core.arrays import Ints
 from xbow.encode.runs import Trail, run_codes
 from xbow.learn.dictionary import add_counts
 

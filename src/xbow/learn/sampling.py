@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints
-from xbow.corpus import Corpus
-from xbow.frames import Frames
+from xbow.core.arrays import Floats, Ints
+from xbow.core.frames import Frames
+from xbow.core.limits import check_memory
+from xbow.core.model import Scaling
+from xbow.engine.corpus import Corpus
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.scaling import scale
-from xbow.limits import check_memory
-from xbow.model import Scaling
 
 DEFAULT_FRAMES, DEFAULT_FRAMES_A_WORD = 500_000, 64
 

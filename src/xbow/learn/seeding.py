@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from xbow.arrays import Floats
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError
+from xbow.core.progress import track
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher, extend, rounding, squared_distances
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
-from xbow.progress import track
 
 SAME_WITHIN = 1e-4
 SEQUENCE_UP_TO = 50_000  # frames; beyond, random++ keeps openXBOW's distribution but not its draws

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xbow.arrays import Floats
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError
+from xbow.core.limits import MAX_GENERIC_FEATURES, check_memory
+from xbow.core.model import Codebook, Mixture
+from xbow.core.settings import Recipe
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
@@ -13,9 +16,6 @@ from xbow.learn.hierarchy import agglomerative_words, divisive_words, tree_codeb
 from xbow.learn.kmeans import kmeans
 from xbow.learn.mixture import fit_mixture
 from xbow.learn.seeding import random_words, spread_words, too_few_frames
-from xbow.limits import MAX_GENERIC_FEATURES, check_memory
-from xbow.model import Codebook, Mixture
-from xbow.settings import Recipe
 
 WITHOUT_FRAMES = ("pdf", "generic")
 

@@ -4,14 +4,14 @@ from typing import IO
 
 import polars as pl
 
-from xbow.bags import UNKNOWN, Bags
-from xbow.errors import XbowError, shown
+from xbow.core.bags import UNKNOWN, Bags
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
 from xbow.formats.output.text import NUMBER, Style, copy_rows, other_columns, write_table_rows
 from xbow.formats.source import PlainSource
 from xbow.formats.tables.arff_head import Attribute, read_arff_header
 from xbow.formats.tables.dialect import arff_quoted
 from xbow.formats.tables.table import Kind
-from xbow.frames import label_columns
 
 
 def write_arff(file: IO[bytes], bags: Bags, style: Style, path: str, old: str | None) -> None:

@@ -8,16 +8,16 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Ints, is_dense, to_dense
-from xbow.bags import UNKNOWN, Bags, column_names
-from xbow.errors import XbowError
+from xbow.core.arrays import Ints, is_dense, to_dense
+from xbow.core.bags import UNKNOWN, Bags, column_names
+from xbow.core.errors import XbowError
+from xbow.core.frames import label_columns
+from xbow.core.limits import check_bags
 from xbow.formats.output.arff import write_arff
 from xbow.formats.output.numbers import matrix_text
 from xbow.formats.output.text import NUMBER, Style, check_libsvm_labels, write_csv, write_libsvm
 from xbow.formats.staging import STANDARD, Staging
-from xbow.frames import label_columns
 from xbow.kernels.parallel import slices
-from xbow.limits import check_bags
 
 Writer: TypeAlias = Callable[[IO[bytes], Bags, Style, str, str | None], None]
 

@@ -7,13 +7,13 @@ from typing import IO
 
 import polars as pl
 
-from xbow.bags import Bags
-from xbow.errors import XbowError
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError
+from xbow.core.progress import hidden
 from xbow.formats.output.bags import sink_parquet
 from xbow.formats.output.text import Style, write_csv
 from xbow.formats.staging import STANDARD
 from xbow.formats.tables import table
-from xbow.progress import hidden
 
 
 def frame_writer(path: str) -> Callable[[IO[bytes], Iterable[pl.DataFrame]], None]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints, Matrix, is_dense
+from xbow.core.arrays import Floats, Ints, Matrix, is_dense
 
 
 def dense_rows(values: Floats | Ints, separator: str) -> list[bytes]:

@@ -10,15 +10,15 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Matrix, is_dense, to_dense
-from xbow.bags import UNKNOWN, Bags, column_names
-from xbow.errors import XbowError, first_difference, shown
+from xbow.core.arrays import Matrix, is_dense, to_dense
+from xbow.core.bags import UNKNOWN, Bags, column_names
+from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.frames import label_columns
+from xbow.core.progress import track
 from xbow.formats.output.numbers import dense_rows, sparse_rows
 from xbow.formats.source import PlainSource
 from xbow.formats.tables.dialect import Dialect
-from xbow.frames import label_columns
 from xbow.kernels.parallel import imap, slices
-from xbow.progress import track
 
 BATCH_VALUES = 1 << 18
 NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"

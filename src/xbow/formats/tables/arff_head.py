@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import arff
 import polars as pl
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
 from xbow.formats.source import HEAD_BYTES, Source, decode
 from xbow.formats.tables.delimited import Delimited
 from xbow.formats.tables.dialect import ARFF_QUOTED, Dialect, arff_quoted, skip_lines

@@ -9,12 +9,12 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames
+from xbow.core.layout import Layout
 from xbow.formats.tables.blocks import BadCell, Rows, sources_of, to_frames
 from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes
 from xbow.formats.tables.typed import row_chunks
-from xbow.frames import Frames
-from xbow.layout import Layout
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from xbow.errors import XbowError, shown
-from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
-from xbow.limits import MAX_COLUMNS
+from xbow.core.errors import XbowError, shown
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
+from xbow.core.limits import MAX_COLUMNS
 
 
 def parse_layout(option: str, value: str) -> Layout:

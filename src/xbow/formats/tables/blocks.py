@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
-from xbow.bags import UNKNOWN
-from xbow.errors import XbowError, shown
+from xbow.core.arrays import Floats, Ints
+from xbow.core.bags import UNKNOWN
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import LABEL, NAME, TEXT, TIME, Layout
 from xbow.formats.tables.table import Chunk, Reading
-from xbow.frames import Frames
 from xbow.kernels.groups import factorise
-from xbow.layout import LABEL, NAME, TEXT, TIME, Layout
 
 NAMELESS = "unknown"  # what openSMILE calls a recording unless it is told a name
 DURATION = r"^(?:(\d+) days?,? )?(\d+):(\d\d):(\d\d(?:\.\d+)?)$"

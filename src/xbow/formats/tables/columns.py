@@ -4,11 +4,11 @@ import logging
 import re
 from dataclasses import replace
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, likely_label
+from xbow.core.settings import Settings
 from xbow.formats.tables.attributes import parse_layout
 from xbow.formats.tables.table import Head, Kind
-from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, likely_label
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 

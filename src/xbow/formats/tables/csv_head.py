@@ -8,7 +8,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.layout import IGNORED, NAME, TIME
+from xbow.core.limits import MAX_COLUMNS
 from xbow.formats.source import HEAD_BYTES, Source, decode
 from xbow.formats.tables.blocks import DURATION, counts_rows, likely_classes
 from xbow.formats.tables.columns import HEADINGS
@@ -16,8 +18,6 @@ from xbow.formats.tables.delimited import Delimited
 from xbow.formats.tables.dialect import Dialect, Grid, skip_lines
 from xbow.formats.tables.sniffed import Sniffed
 from xbow.formats.tables.table import Head, Kind
-from xbow.layout import IGNORED, NAME, TIME
-from xbow.limits import MAX_COLUMNS
 
 LONG_HEAD_BYTES = 2 << 20
 MISSING = ["", "?", "-", "na", "n/a", "#n/a", "null", "none", "undefined", "--undefined--"]

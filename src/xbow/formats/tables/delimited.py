@@ -11,14 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import TEXT, TIME
 from xbow.formats.source import count, decode
 from xbow.formats.tables.blocks import BadCell, Rows, as_numbers, sources_of, to_frames
 from xbow.formats.tables.dialect import Dialect, Grid, Irregular
 from xbow.formats.tables.sparse_rows import expand_sparse
 from xbow.formats.tables.table import Chunk, Reading
-from xbow.frames import Frames
-from xbow.layout import TEXT, TIME
 
 
 @dataclass(frozen=True)

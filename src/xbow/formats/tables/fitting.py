@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from xbow.errors import XbowError, first_difference, shown
+from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
+from xbow.core.model import Model, Scaling
 from xbow.formats.tables.columns import check_guess, guess_layout, heading_roles, openxbow_layout
 from xbow.formats.tables.table import Head, Kind
-from xbow.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
-from xbow.model import Model, Scaling
 
 log = logging.getLogger(__name__)
 

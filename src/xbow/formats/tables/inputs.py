@@ -6,8 +6,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from xbow.corpus import Corpus, Part
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.layout import FEATURE, IGNORED, LABEL, TEXT, TIME
+from xbow.core.model import Model
+from xbow.core.settings import Settings
+from xbow.engine.corpus import Corpus, Part
 from xbow.formats.paths import ending
 from xbow.formats.source import open_source
 from xbow.formats.tables.arff_head import sniff_arff
@@ -17,9 +20,6 @@ from xbow.formats.tables.csv_head import sniff_csv
 from xbow.formats.tables.fitting import fit_model
 from xbow.formats.tables.table import Chunk, Reading, Table, block_bytes, check_agreement
 from xbow.formats.tables.typed import parquet_table
-from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME
-from xbow.model import Model
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 

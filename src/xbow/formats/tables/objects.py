@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
+from xbow.core.layout import NAME
 from xbow.formats.tables.arrays import list_table
 from xbow.formats.tables.columns import HEADINGS
 from xbow.formats.tables.table import Table
 from xbow.formats.tables.typed import data_frame_table
-from xbow.layout import NAME
 
 EXPECTED = "Expected a table, or a list with an array, table or text for each bag."
 

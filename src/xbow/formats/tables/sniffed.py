@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from xbow.core.layout import IGNORED, TEXT, Layout
 from xbow.formats.source import Source
 from xbow.formats.tables.columns import HEADINGS
 from xbow.formats.tables.delimited import Delimited
 from xbow.formats.tables.table import Chunk, Head, Kind, Table, block_bytes
-from xbow.layout import IGNORED, TEXT, Layout
 
 FIRST_ROW = re.compile(rb"^[ \t]*[^%\s].*", re.MULTILINE)
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from xbow.errors import XbowError, shown
+from xbow.core.errors import XbowError, shown
+from xbow.core.limits import check_memory
 from xbow.formats.tables.dialect import Grid
 from xbow.formats.tables.table import Chunk
 from xbow.kernels.groups import spread
-from xbow.limits import check_memory
 
 
 def expand_sparse(grid: Grid, defaults: tuple[str, ...], chunk: Chunk) -> Grid:

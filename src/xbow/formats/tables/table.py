@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
-from xbow.errors import XbowError, first_difference, shown
-from xbow.frames import Frames
-from xbow.layout import Layout
+from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.frames import Frames
+from xbow.core.layout import Layout
 
 BLOCK_BYTES = 8 << 20
 

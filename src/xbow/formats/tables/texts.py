@@ -7,8 +7,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from xbow.corpus import Corpus, Part
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames
+from xbow.core.layout import FEATURE, IGNORED, LABEL, TEXT, TIME, Layout
+from xbow.core.settings import Settings
+from xbow.engine.corpus import Corpus, Part
 from xbow.formats.paths import TABLE_ENDINGS, ending, file_names
 from xbow.formats.source import decode, open_source
 from xbow.formats.tables import table
@@ -16,9 +19,6 @@ from xbow.formats.tables.blocks import as_text
 from xbow.formats.tables.columns import check_texts, given_layout, guess_layout, heading_roles
 from xbow.formats.tables.inputs import open_tables, read_corpus
 from xbow.formats.tables.table import Chunk, Reading, Table
-from xbow.frames import Frames
-from xbow.layout import FEATURE, IGNORED, LABEL, TEXT, TIME, Layout
-from xbow.settings import Settings
 
 log = logging.getLogger(__name__)
 

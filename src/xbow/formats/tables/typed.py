@@ -8,7 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames
+from xbow.core.layout import Layout
 from xbow.formats.tables.blocks import (
     DURATION,
     BadCell,
@@ -20,9 +22,7 @@ from xbow.formats.tables.blocks import (
     to_frames,
 )
 from xbow.formats.tables.table import Chunk, Head, Kind, Reading, Table, block_bytes, check_agreement
-from xbow.frames import Frames
 from xbow.kernels.parallel import slices
-from xbow.layout import Layout
 
 SMALL_BYTES = 1 << 20
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 MAX_COLUMNS = 1_000_000
 MAX_CELL_BYTES = 8 << 20  # of a quoted cell that holds line breaks

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 NAME, TIME, LABEL, IGNORED, TEXT, FEATURE = "ntcr0m"
 

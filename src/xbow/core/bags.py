@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from xbow.arrays import Ints, Matrix
-from xbow.frames import label_columns
+from xbow.core.arrays import Ints, Matrix
+from xbow.core.frames import label_columns
 
 UNKNOWN = "?"  # the label of a bag whose class is not known
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from xbow.model import Model
-from xbow.settings import Settings
+from xbow.core.model import Model
+from xbow.core.settings import Settings
 
 
 def stored_settings(model: Model) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.arrays import Floats, Ints, Matrix
-from xbow.network import Weights
+from xbow.core.arrays import Floats, Ints, Matrix
+from xbow.harmonium.model import Weights
 
 MOST_COUPLING = 0.99
 

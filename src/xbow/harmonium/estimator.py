@@ -10,16 +10,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, ClassNamePrefixFeatures
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from xbow.analysis.harmonium.settings import Training
-from xbow.analysis.harmonium.training import train
-from xbow.analysis.harmonium.views import side_by_side
-from xbow.arrays import Floats
-from xbow.errors import XbowError
-from xbow.formats.harmonium_file import read_network, write_network
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError
+from xbow.core.option import check_options
 from xbow.formats.staging import single_output
+from xbow.harmonium.model import Network, Views
+from xbow.harmonium.model_file import read_network, write_network
+from xbow.harmonium.settings import Training
+from xbow.harmonium.training import train
+from xbow.harmonium.views import side_by_side
 from xbow.kernels.parallel import threads
-from xbow.network import Network, Views
-from xbow.option import check_options
 
 _INPUT = {"accept_sparse": "csr", "dtype": np.float32}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xbow.option import option
+from xbow.core.option import option
 
 C2 = 1000.0
 

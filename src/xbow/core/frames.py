@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from xbow.arrays import Floats, Ints, Mask
+from xbow.core.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

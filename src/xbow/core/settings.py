@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import TypeAlias, TypeVar
 
-from xbow.errors import XbowError
-from xbow.limits import MAX_COMBINATIONS, MAX_GRAM, MAX_WORDS
-from xbow.option import as_list, check_options, option, options_of
+from xbow.core.errors import XbowError
+from xbow.core.limits import MAX_COMBINATIONS, MAX_GRAM, MAX_WORDS
+from xbow.core.option import as_list, check_options, option, options_of
 
 T = TypeVar("T")
 PerCodebook: TypeAlias = T | Sequence[T]

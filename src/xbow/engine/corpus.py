@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
-from xbow.frames import Frames
+from xbow.core.frames import Frames
+from xbow.core.progress import track
 from xbow.kernels.parallel import imap
-from xbow.progress import track
 
 T = TypeVar("T")
 Part: TypeAlias = Callable[[], Frames]  # produces a block, on whichever thread or worker calls it

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from xbow.arrays import Floats, Ints, Matrix
-from xbow.errors import shown
+from xbow.core.arrays import Floats, Ints, Matrix
+from xbow.core.errors import shown
 from xbow.formats.lines import Lines
 from xbow.formats.pairs import MAX_INDEX, parse_pairs, split_words
 from xbow.formats.tables.blocks import as_labels

@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from xbow.analysis.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
-from xbow.analysis.harmonium.settings import C2, Training
-from xbow.arrays import Floats, Ints, Matrix
-from xbow.errors import XbowError
+from xbow.core.arrays import Floats, Ints, Matrix
+from xbow.core.errors import XbowError
+from xbow.core.limits import check_memory
+from xbow.core.progress import track
+from xbow.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
+from xbow.harmonium.model import Network, Views, Weights
+from xbow.harmonium.settings import C2, Training
 from xbow.kernels.scaling import combine, summarise
-from xbow.limits import check_memory
-from xbow.network import Network, Views, Weights
-from xbow.progress import track
 
 log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from xbow.corpus import Corpus, run, same
-from xbow.errors import XbowError, import_extra
-from xbow.frames import Frames
+from xbow.core.errors import XbowError, import_extra
+from xbow.core.frames import Frames
+from xbow.core.progress import track
+from xbow.engine.corpus import Corpus, run, same
 from xbow.kernels.parallel import in_order, n_cores
-from xbow.progress import track
 
 T = TypeVar("T")
 

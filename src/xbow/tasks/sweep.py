@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from xbow.bags import Bags
+from xbow.core.bags import Bags
+from xbow.core.errors import XbowError
+from xbow.core.layout import TEXT
+from xbow.core.model import Codebook, Model
+from xbow.core.settings import Settings
 from xbow.encode.pool import Sums
 from xbow.encode.terms import tokenise
-from xbow.errors import XbowError
-from xbow.layout import TEXT
-from xbow.model import Codebook, Model
 from xbow.pipeline import Task, add_up, add_words, finish, prepare
-from xbow.settings import Settings
 
 
 @dataclass(frozen=True)

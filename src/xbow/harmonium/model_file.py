@@ -5,11 +5,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from xbow.arrays import Floats
+from xbow.core.arrays import Floats
+from xbow.core.model import Scaling
 from xbow.formats.lines import Lines
 from xbow.formats.output.numbers import matrix_text
-from xbow.model import Scaling
-from xbow.network import Network, Weights
+from xbow.harmonium.model import Network, Weights
 
 VERSION = 1
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from xbow.arrays import Floats, Matrix, to_dense
+from xbow.core.arrays import Floats, Matrix, to_dense
+from xbow.core.limits import check_bags
+from xbow.core.model import Scaling
 from xbow.kernels.scaling import scale
-from xbow.limits import check_bags
-from xbow.model import Scaling
 
 
 class Weights(NamedTuple):

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array, hstack
 
-from xbow.arrays import Ints, Matrix, to_dense
-from xbow.bags import UNKNOWN, Bags
-from xbow.errors import XbowError, shown
-from xbow.frames import label_columns
-from xbow.limits import check_bags
-from xbow.network import Views
+from xbow.core.arrays import Ints, Matrix, to_dense
+from xbow.core.bags import UNKNOWN, Bags
+from xbow.core.errors import XbowError, shown
+from xbow.core.frames import label_columns
+from xbow.core.limits import check_bags
+from xbow.harmonium.model import Views
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from xbow.errors import XbowError
+from xbow.core.errors import XbowError
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import final
 import numpy as np
 import polars as pl
 
-from xbow.arrays import Floats, Ints
-from xbow.layout import Layout
+from xbow.core.arrays import Floats, Ints
+from xbow.core.layout import Layout
 
 
 @final

@@ -1,1 +1,0 @@
-"""Training and applying the max-margin harmonium. xbow.network defines the model."""

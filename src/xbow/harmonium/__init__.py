@@ -1,0 +1,1 @@
+"""The max-margin harmonium: its model, training, files and estimator."""

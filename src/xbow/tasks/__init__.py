@@ -1,0 +1,1 @@
+"""The public functions. Each does what one command does."""
