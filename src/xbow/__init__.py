@@ -6,26 +6,62 @@ from typing import TYPE_CHECKING, Any
 from xbow.core.errors import XbowError
 
 if TYPE_CHECKING:
+    from xbow.analysis.report import Score
     from xbow.estimator import BagOfWords
-    from xbow.extract.cbow import Cbow
-    from xbow.extract.extractor import Extractor
     from xbow.formats.word_vectors import WordVectors
     from xbow.harmonium.estimator import Harmonium
+    from xbow.tasks.bag import bag
+    from xbow.tasks.bags import Bags, read_bags
+    from xbow.tasks.embed import Cbow
+    from xbow.tasks.extractor import Extractor
+    from xbow.tasks.inspect import Inspection, inspect
+    from xbow.tasks.predict import predict
+    from xbow.tasks.score import score
+    from xbow.tasks.sweep import Point, sweep
 
-__version__ = "1.0.0"
-__all__ = ["BagOfWords", "Cbow", "Extractor", "Harmonium", "WordVectors", "XbowError"]
+__version__ = "1.1.0"
+__all__ = [
+    "BagOfWords",
+    "Bags",
+    "Cbow",
+    "Extractor",
+    "Harmonium",
+    "Inspection",
+    "Point",
+    "Score",
+    "WordVectors",
+    "XbowError",
+    "bag",
+    "inspect",
+    "predict",
+    "read_bags",
+    "score",
+    "sweep",
+]
 
 # Loaded on first use: scikit-learn takes longer to import than most commands take to run.
 _HOMES = {
-    "BagOfWords": "xbow.estimator",
-    "Harmonium": "xbow.harmonium.estimator",
-    "Cbow": "xbow.extract.cbow",
-    "Extractor": "xbow.extract.extractor",
-    "WordVectors": "xbow.formats.word_vectors",
+    "analysis.report": ("Score",),
+    "estimator": ("BagOfWords",),
+    "formats.word_vectors": ("WordVectors",),
+    "harmonium.estimator": ("Harmonium",),
+    "tasks.bag": ("bag",),
+    "tasks.bags": ("Bags", "read_bags"),
+    "tasks.embed": ("Cbow",),
+    "tasks.extractor": ("Extractor",),
+    "tasks.inspect": ("Inspection", "inspect"),
+    "tasks.predict": ("predict",),
+    "tasks.score": ("score",),
+    "tasks.sweep": ("Point", "sweep"),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'xbow' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"xbow.{home}"), name)
+    raise AttributeError(f"module 'xbow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

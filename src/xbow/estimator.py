@@ -1,6 +1,8 @@
 """BagOfWords, the scikit-learn face of xbow."""
 
 import os
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -10,25 +12,29 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xbow.core.arrays import Floats, Matrix, to_dense
-from xbow.core.bags import Bags, column_names
+from xbow.columns.reading import Needs
+from xbow.core.arrays import Floats, Ints, Matrix, to_dense
+from xbow.core.bags import BagTable, value_headings
 from xbow.core.errors import XbowError
-from xbow.core.frames import Frames
-from xbow.core.layout import NAME
+from xbow.core.frames import Units
+from xbow.core.identity import column_meanings
+from xbow.core.implied import implied_settings
 from xbow.core.limits import check_bags
-from xbow.core.model import Model
-from xbow.core.settings import Settings
-from xbow.core.stored import stored_settings, with_assignments
-from xbow.encode.labels import Labels
-from xbow.encode.windows import Windows
-from xbow.formats.codebook_reader import read_codebook
+from xbow.core.model import Chain
+from xbow.core.option import documented, option
+from xbow.core.settings import SINGLE, ThreadOptions
+from xbow.encode.pool import Pooling
+from xbow.engine.corpus import Runner
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.staging import single_output
-from xbow.formats.tables.blocks import as_labels, as_text
-from xbow.formats.tables.inputs import model_for, read_corpus, reading_for
-from xbow.formats.tables.objects import is_data_frame, object_tables
-from xbow.kernels.parallel import threads
-from xbow.pipeline import Task, encode, learn
+from xbow.formats.writers.units import Repeats, units_table
+from xbow.inputs.finding import are_paths
+from xbow.inputs.objects import as_streams, is_data_frame
+from xbow.inputs.options import InputOptions, StreamOptions
+from xbow.tasks.dataset import keep
+from xbow.tasks.job import Job, find_job, load_chain, working
+from xbow.tasks.making import apply, learn
+from xbow.tasks.options import CodebookOptions, PathLike
 
 
 class WindowBags(NamedTuple):
@@ -37,21 +43,38 @@ class WindowBags(NamedTuple):
     times: Floats  # the windows' centres, in seconds
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
-class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[misc]
+class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):  # type: ignore[misc]
     """Learn words from frames, and turn frames into bags.
 
-    The parameters are the command's options under their Python names (docs/options.md), and `threads`.
+    `X` is a list with one item for each bag: an array of shape (n_frames, n_features), a table, a text or a file. It
+    can also be one pandas or polars table, or one path, whose names say which bag each row belongs to. With streams,
+    `X` is a mapping from each stream's name to one of those, or a list with such a mapping for each bag.
 
-    `X` is a list with one item for each bag: an array of shape (n_frames, n_features), a table or a text. It can
-    also be one pandas or polars table, whose name column says which bag each row belongs to.
+    Parameters
+    ----------
+    streams : default None
+        A mapping from each stream's name to its own parameters. The others are shared, or are defaults.
+    {options}
 
-    >>> frames = [np.array([[0.0], [0.1], [5.0]]), np.array([[5.1]])]
-    >>> BagOfWords(size=2, method="kmeans++").fit_transform(frames).tolist()
-    [[1.0, 2.0], [1.0, 0.0]]
+    Attributes
+    ----------
+    words_
+        For each numeric codebook, its words as an array of shape (n_words, n_features), after input scaling.
+    terms_
+        The dictionary's terms, in the order of their columns. With streams, both are mappings from the streams' names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> frames = [np.array([[0.0], [1.0], [8.0]]), np.array([[9.0]])]
+    >>> encoder = BagOfWords(size=2, method="kmeans++")
+    >>> encoder.fit_transform(frames).tolist(), encoder.words_[0].tolist()
+    ([[1.0, 2.0], [1.0, 0.0]], [[8.5], [0.5]])
     """
 
-    threads: int | None = None
+    streams: Mapping[str, Mapping[str, Any]] | None = option(None, "-stream", "Files", "", "NAME", object)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the codebook. `y` has a class for each bag, and is used with `supervised` only."""
@@ -59,77 +82,131 @@ class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[mis
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Matrix:
+        """Learn the codebook and return the bags of `X`, from one reading of it."""
         self._refuse_windows()
-        bags = self._learn(X, y, with_bags=True)
-        assert bags is not None
-        return self._output(bags, X)
+        return self._output(self._learn(X, y, with_bags=True)[0], X)
 
     def transform(self, X: Any) -> Matrix:
         """Return float32 bags of shape (n_bags, n_columns), in order of first appearance; sparse if there is text."""
         self._refuse_windows()
-        return self._output(self._encode(X, self), X)
+        return self._output(self._apply(X, Pooling()), X)
 
     def transform_windows(
         self, X: Any, width: float | None = None, hop: float | None = None, *, frame_step: float | None = None
     ) -> WindowBags:
-        """Return a bag for each time window, with its name and centre. Width and hop default to `window`.
+        """Return a bag for each time window, with its name and centre. `width` and `hop` default to `window`.
 
         Tables have a time column. For arrays, `frame_step` is the time from one frame to the next.
         """
-        if width is None and hop is None and self.window:
-            width, hop = self.window
-        if width is None or hop is None:
+        window = self.window if width is None and hop is None else (width, hop)
+        if window is None or None in window:
             raise XbowError("transform_windows needs a width and a hop, or the parameter window.")
-        settings = replace(self, window=(width, hop))
-        if frame_step:  # it puts a column of times before the features
-            given = {name: getattr(self, name) for name in ("attributes", "attributes_alt")}
-            settings = replace(settings, **{name: v and "t" + v.removeprefix("n") for name, v in given.items()})
-        bags = self._encode(X, settings, frame_step)
+        bags = self._apply(X, Pooling(), window=window, frame_step=frame_step or self.frame_step)
         return WindowBags(bags.values, bags.index["name"].to_list(), bags.index["time"].to_numpy(writable=True))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return W(0), W(1)..., as in the command's files."""
-        check_is_fitted(self)
-        return np.array(column_names(self.model_.n_columns), object)
+    def transform_units(self, X: Any, *, collapse: bool = False) -> list[Ints]:
+        """Return each bag's frames as their nearest words, with a column for each codebook if there are several.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the codebook file that the command's -b reads."""
-        check_is_fitted(self)
-        with single_output(path) as file:
-            write_codebook(file, self.model_)
+        `collapse` merges the repeats of a word.
+        """
+        blocks, repeats = list[pl.DataFrame](), Repeats()
+
+        def take(units: Units) -> None:
+            blocks.append(units_table(repeats.without(units) if collapse else units))
+
+        if SINGLE not in self._chain.streams:
+            raise XbowError("Units are the frames of one input, and streams have their own. Fit each stream alone.")
+        names = self._apply(X, Pooling(is_sparse=True, open_units=lambda: nullcontext(take)), window=None).index["name"]
+        table = pl.concat(blocks)
+        by_name, none = table.partition_by("name", as_dict=True), table.clear()
+        words = [by_name.get((name,), none).drop("name").to_numpy().copy() for name in names]
+        return [own[:, 0] if own.shape[1] == 1 else own for own in words]
+
+    @property
+    def words_(self) -> list[Floats] | dict[str, list[Floats]]:
+        words = {name: [codebook.words for codebook in model.codebooks] for name, model in self._chain.streams.items()}
+        return words.get(SINGLE, words)
+
+    @property
+    def terms_(self) -> list[str] | dict[str, list[str]]:
+        terms = {name: m.dictionary.terms.to_list() if m.dictionary else [] for name, m in self._chain.streams.items()}
+        return terms.get(SINGLE, terms)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return W(0), W(1)..., as in the command's files. With streams, names such as `audio/word 12`."""
+        chain = self._chain
+        return np.array(value_headings(chain.n_columns) if SINGLE in chain.streams else column_meanings(chain), object)
+
+    def save(self, path: PathLike) -> None:
+        """Write the codebook to `path`, as the command's -B does."""
+        with working(self.threads), single_output(path) as file:
+            write_codebook(file, self._chain)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **parameters: Any) -> Self:
-        """Read a codebook file. `parameters` supply what openXBOW's files lack, such as `attributes` and `norm`."""
-        model = read_codebook(os.fspath(path))
-        stored = {
-            name: v[0] if isinstance(v, list) and len(v) == 1 else v for name, v in stored_settings(model).items()
+    def load(cls, path: PathLike, **parameters: Any) -> Self:
+        """Read a codebook file, or words from a .npy file. `parameters` supply what it lacks, such as `attributes`."""
+        estimator = cls.of(parameters)
+        with working(estimator.threads):
+            chain = load_chain(CodebookOptions.of(parameters | {"codebook": os.fspath(path)}))
+        implied = {
+            name: _single(implied_settings(model) | {"norm": model.norm}) for name, model in chain.streams.items()
         }
-        parameters = {"norm": model.norm} | parameters | stored
-        estimator = cls(**parameters)
-        estimator.check()
-        estimator.model_ = replace(with_assignments(model, estimator), norm=estimator.norm)
+        for own in implied.values():
+            own.pop("energy")  # it counts the columns of the training input
+        streams = {name: {**(estimator.streams or {}).get(name, {}), **own} for name, own in implied.items()}
+        estimator.set_params(**implied.get(SINGLE, {"streams": streams}))
+        estimator.chain_ = chain
         return estimator
 
-    def _learn(self, X: Any, y: Any, *, with_bags: bool) -> Bags | None:
-        with threads(self.threads):
-            task, model = _open(X, self, None, None, own_labels=self.supervised and y is None)
-            if self.supervised and y is not None:
-                task = _with_classes(task, y)
-            self.model_, bags = learn(task, model, self, with_bags=with_bags)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.two_d_array, inputs.three_d_array, inputs.string, inputs.dict = False, True, True, True
+        inputs.allow_nan = self.missing != "refuse"
+        tags.target_tags.required = bool(self.supervised)
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    @property
+    def _chain(self) -> Chain:
+        check_is_fitted(self)
+        return self.chain_
+
+    def _job(self, X: Any, runner: Runner, chain: Chain | None, needs: Needs, **changes: Any) -> Job:
+        X = as_streams(X)
+        options = InputOptions.of(self.changed() | changes | {"inputs": X})
+        return find_job(options, runner, chain, needs=replace(needs, by_file=_is_list_of_files(X)))
+
+    def _learn(self, X: Any, y: Any, *, with_bags: bool) -> list[BagTable]:
+        if self.supervised and y is not None and self.window:
+            raise XbowError("With window, y cannot have a class for each bag. Use xbow.bag with labels instead.")
+        with working(self.threads) as runner:
+            labels = np.asarray(y, object) if self.supervised and y is not None else None
+            job = self._job(
+                X, runner, None, Needs(takes_labels=bool(self.supervised) or self.label is not None), labels=labels
+            )
+            [(self.chain_, bags, _, _)] = learn(keep(job), with_bags=with_bags)
+            job.check_unchanged()
         return bags
 
-    def _encode(self, X: Any, settings: Settings, frame_step: float | None = None) -> Bags:
-        check_is_fitted(self)
-        with threads(self.threads):
-            return encode(*_open(X, settings, self.model_, frame_step, own_labels=False))
+    def _apply(self, X: Any, pooling: Pooling, **changes: Any) -> BagTable:
+        chain = self._chain
+        with working(self.threads) as runner:
+            job = self._job(X, runner, chain, Needs(takes_labels=False), **changes)
+            bags = apply(job, chain, pooling, must_keep=pooling.open_units is not None)
+            job.check_unchanged()
+        return bags
 
     def _refuse_windows(self) -> None:
         if self.window:
             raise XbowError("With window, the number of rows changes. Use fit and then transform_windows.")
 
-    def _output(self, bags: Bags, X: Any) -> Matrix:
+    def _output(self, bags: BagTable, X: Any) -> Matrix:
         """Build the table that set_output asks for: scikit-learn would give it the frames' index, not the bags'."""
+        if _is_list_of_files(X) and len(bags) != len(X):
+            raise XbowError(
+                f"The {len(X):,} files of X gave {len(bags):,} bags. For one of each, give `-name '{{stem}}'`."
+            )
         wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
         if wanted == "default":
             return bags.values
@@ -141,32 +218,9 @@ class BagOfWords(TransformerMixin, BaseEstimator, Settings):  # type: ignore[mis
         return to_dense(bags.values)
 
 
-def _open(
-    X: Any, settings: Settings, stored: Model | None, frame_step: float | None, *, own_labels: bool
-) -> tuple[Task, Model]:
-    settings.check()
-    first, *rest = object_tables(X, frame_step)
-    if first.head.array and settings.window and not (settings.attributes or settings.attributes_alt):
-        raise XbowError("Arrays have no times. Give transform_windows a frame_step, or mark a column t in attributes.")
-    model = model_for(first, settings, stored)
-    if not model.columns.groups and NAME not in model.columns.roles:
-        raise XbowError("This table of texts has no name column, so it would be one bag. Give a list of its texts.")
-    corpus = read_corpus(first, rest, ["X"] * (1 + len(rest)), reading_for(model, settings, own_labels=own_labels))
-    return Task(corpus, settings.window and Windows(*settings.window)), model
+def _is_list_of_files(X: Any) -> bool:
+    return isinstance(X, list | tuple) and are_paths(X)
 
 
-def _with_classes(task: Task, y: Any) -> Task:
-    corpus = task.corpus.keep()
-    names = pl.concat(corpus.map("naming", _names)).unique(maintain_order=True)
-    classes = np.asarray(y)
-    if classes.shape != (len(names),) or task.windows:
-        raise XbowError(
-            f"supervised needs one class for each of the {len(names)} bags, and no window; y has shape {classes.shape}."
-        )
-    labels = as_labels(as_text(pl.Series(classes.astype(str))))
-    table = pl.DataFrame({"name": names, "label_0": labels}).with_row_index("line")
-    return replace(task, corpus=corpus, labels=Labels("y", table))
-
-
-def _names(block: Frames) -> pl.Series:
-    return block.names["name"]
+def _single(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value[0] if isinstance(value, list) and len(value) == 1 else value for name, value in values.items()}

@@ -1,1 +1,1 @@
-"""What is done with bags and codebooks once they exist: scoring, inspecting and fusing views."""
+"""What is done with bags and codebooks once they exist: scoring, predicting and inspecting."""

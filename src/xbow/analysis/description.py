@@ -1,11 +1,13 @@
 """What a codebook file holds, in plain words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from xbow.core.errors import shown
-from xbow.core.model import Codebook, Dictionary, Model, Tree
+from xbow.core.encodings import ENCODINGS
+from xbow.core.errors import counted, shown, some
+from xbow.core.extraction import spelled
+from xbow.core.model import Chain, Codebook, Dictionary, StoredModel, Tree
 
 _SCALED = {"standardize": "to mean 0 and deviation 1", "normalize": "to the range 0 to 1"}
 _NORMED = {
@@ -17,54 +19,66 @@ _NORMED = {
 }
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def some(items: Sequence[object], most: int = 6) -> str:
-    """
-    >>> some([1, 2, 3], most=2)
-    '1, 2 and 1 more'
-    """
-    return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def part_titles(model: Model) -> list[str]:
+def part_titles(model: StoredModel, stream: str) -> list[str]:
     """Name the parts in the order of their columns."""
-    numbers = model.layout.groups if model.layout else range(1, len(model.codebooks) + 1)
-    return ["Text"] * bool(model.dictionary) + [f"Codebook {number}" for number in numbers]
+    titles = ["Text"] * bool(model.dictionary) + [f"Codebook {number}" for number in model.codebook_numbers]
+    return [_titled(stream, title) for title in titles]
 
 
-def describe(model: Model) -> list[tuple[str, list[str]]]:
-    """Return titled lists of sentences: the input, each part, and the bags."""
-    layout, parts = model.layout, []
+def describe(chain: Chain) -> dict[str, list[str]]:
+    """Return titled lists of sentences: for each stream its input, each of its parts, and its bags."""
+    sections, start = {}, 0
+    for stream, model in chain.streams.items():
+        sections[_titled(stream, "Input")] = list(_input(model))
+        for title, (n_columns, sentences) in zip(part_titles(model, stream), _parts(model), strict=True):
+            place = f"It fills the columns W({start}) to W({start + n_columns - 1})." if n_columns else "It is empty."
+            sections[title] = [*sentences, place]
+            start += n_columns
+        sections[_titled(stream, "Bags")] = list(_bags(model))
+    return sections
+
+
+def describe_predictor(chain: Chain) -> dict[str, list[str]]:
+    if (predictor := chain.predictor) is None:
+        return {}
+    kind = f"one of the classes {some(list(map(shown, predictor.classes)))}" if predictor.classes else "a number"
+    sentences = [f"A linear model predicts {predictor.heading or 'the label'}, {kind}."]
+    if predictor.window:
+        sentences.append("It was learned from windows (-t {:g} {:g}).".format(*predictor.window))
+    return {"Prediction": sentences}
+
+
+def _titled(stream: str, title: str) -> str:
+    return f"{stream}: {title}" if stream else title
+
+
+def _parts(model: StoredModel) -> Iterator[tuple[int, list[str]]]:
+    """Yield each part's number of columns, and its sentences."""
     if model.dictionary:
-        parts.append((len(model.dictionary.terms), list(_dictionary(model.dictionary))))
+        yield model.n_terms, list(_dictionary(model.dictionary))
     for place, codebook in enumerate(model.codebooks):
-        parts.append((codebook.n_columns, list(_codebook(codebook))))
-        if layout and layout.headings:
+        first, *others = _codebook(codebook)
+        if (layout := model.layout) and layout.headings:
             names = [shown(layout.headings[column]) for column in list(layout.groups.values())[place]]
-            parts[-1][1].insert(1, f"The features are {some(names, 3)}.")
-    start = 0
-    for n_columns, sentences in parts:
-        sentences.append(
-            f"It fills the columns W({start}) to W({start + n_columns - 1})." if n_columns else "It is empty."
-        )
-        start += n_columns
-    titled = zip(part_titles(model), (sentences for _, sentences in parts), strict=True)
-    return [("Input", list(_input(model))), *titled, ("Bags", list(_bags(model)))]
+            others.insert(0, f"The features are {some(names, 3)}.")
+        yield codebook.n_columns, [first, *others]
 
 
-def _input(model: Model) -> Iterator[str]:
+def _input(model: StoredModel) -> Iterator[str]:
+    if model.extraction:
+        yield f"Its frames were made with {spelled(model.extraction)}."
     if model.layout:
         yield f"It was learned from {counted(len(model.layout.roles), 'column')}, read as {model.layout}."
     else:
         yield "As in all of openXBOW's files, neither -attributes nor -norm is stored. Give those it was learned with."
     if model.energy:
-        yield f"A frame is silent, and left out, if its column {model.energy[0] + 1} is below {model.energy[1]:g}."
+        column, threshold = model.energy
+        yield f"A frame is silent, and left out, if its column {column + 1} is below {threshold:g}."
+    if model.standardize_by:
+        yield f"The frames of each {model.standardize_by} are scaled by their own mean and deviation (-standardizeBy)."
     if scaling := model.input_scaling:
         yield f"Features are scaled {_SCALED[scaling.kind]} (-{scaling.kind}Input)."
-    elif model.codebooks:
+    elif model.codebooks and not model.standardize_by:
         yield "Features are not scaled."
 
 
@@ -102,10 +116,8 @@ def _codebook(codebook: Codebook) -> Iterator[str]:
         yield f"A word farther away than {codebook.off:g} is not counted (-off)."
     for length, runs in codebook.runs.items():
         yield f"Bags count {counted(len(runs), 'frequent run')} of {counted(length, 'word')} over consecutive frames."
-    if codebook.encode == "vlad":
-        yield "Bags hold VLAD vectors: for each word, the summed differences of its frames from it."
-    if codebook.encode == "fisher":
-        yield "Bags hold Fisher vectors: the gradients in each component's means and deviations."
+    if not (kind := ENCODINGS[codebook.encode]).is_count:
+        yield f"Bags hold {kind.summary}."
 
 
 def _tree(tree: Tree) -> str:
@@ -116,7 +128,7 @@ def _tree(tree: Tree) -> str:
     return f"They are the leaves of a tree of {counted(depth, 'level')} and up to {branch} branches, found by descent."
 
 
-def _bags(model: Model) -> Iterator[str]:
+def _bags(model: StoredModel) -> Iterator[str]:
     yield f"Each bag has {counted(model.n_columns, 'column')}."
     if model.log:
         yield "Each value x becomes log10(x + 1) (-log)."

@@ -1,7 +1,7 @@
 """A picture of a codebook: a row for each part, with its usage and a map of its words."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import IO
 
@@ -10,42 +10,49 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
+from sklearn.decomposition import PCA
 
 from xbow.analysis.description import part_titles
 from xbow.analysis.usage import TermUsage, Usage
 from xbow.core.arrays import Floats, Ints
-from xbow.core.model import Model
+from xbow.core.model import Chain
 
 BLUE, RED = "#3b6ea8", "#d1402f"
 MOST_NUMBERED = 50  # more words than this would hide behind their numbers
 
 
-def draw(file: IO[bytes], kind: str, model: Model, usages: Sequence[Usage]) -> None:
-    """Without usages, draw the maps alone."""
-    titles = part_titles(model)
-    words = [None] * bool(model.dictionary) + [codebook.words for codebook in model.codebooks]
-    n_rows = len(usages or model.codebooks)
-    figure = Figure(figsize=(12 if usages else 6.5, 4.5 * n_rows), layout="constrained")
-    rows = figure.subplots(n_rows, 2 if usages else 1, squeeze=False)
-    for place, row in enumerate(rows, len(titles) - n_rows):
-        title, usage, own = titles[place], usages[place] if usages else None, words[place]
-        if usage:
+def draw(file: IO[bytes], path: str, chain: Chain, usages: Mapping[str, Usage]) -> None:
+    """`usages` are by the titles of the parts. Without any, draw the maps alone."""
+    words: dict[str, Floats] = {}
+    for stream, model in chain.streams.items():
+        titles = part_titles(model, stream)[bool(model.dictionary) :]
+        words |= {title: codebook.words for title, codebook in zip(titles, model.codebooks, strict=True)}
+    titles = list(usages or words)
+    figure = Figure(figsize=(12 if usages else 6.5, 4.5 * len(titles)), layout="constrained")
+    for title, row in zip(titles, figure.subplots(len(titles), 2 if usages else 1, squeeze=False), strict=True):
+        if usage := usages.get(title):
             _draw_usage(row[0], title, usage)
         if isinstance(usage, TermUsage):
             _draw_terms(row[-1], usage)
-        elif own is not None:
-            _draw_map(row[-1], title, own, usage.counts if usage else None)
+        else:
+            _draw_map(row[-1], title, words[title], usage.counts if usage else None)
         for axes in row:
             axes.spines[["top", "right"]].set_visible(False)
+    save(figure, file, path)
+
+
+def save(figure: Figure, file: IO[bytes], path: str) -> None:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a term may need a glyph that the font lacks
-        figure.savefig(file, format=kind, dpi=110)
+        figure.savefig(file, format=path.rpartition(".")[2].lower(), dpi=110)
 
 
 def principal_plane(words: Floats) -> tuple[Floats, Floats]:
     """Return the words along their two directions of most variance, and the share of the variance in each."""
-    left, lengths, _ = np.linalg.svd(words - words.mean(axis=0, dtype=np.float64), full_matrices=False)
-    places, shares = left[:, :2] * lengths[:2], lengths[:2] ** 2 / (lengths @ lengths or 1)
-    return np.pad(places, ((0, 0), (0, 2 - len(shares)))), np.pad(shares, (0, 2 - len(shares)))
+    if not np.ptp(words, axis=0).any():
+        return np.zeros((len(words), 2)), np.zeros(2)
+    pca = PCA(min(2, *words.shape), random_state=0)
+    places, n_lacking = pca.fit_transform(words.astype(np.float64)), 2 - pca.n_components
+    return np.pad(places, ((0, 0), (0, n_lacking))), np.pad(pca.explained_variance_ratio_, (0, n_lacking))
 
 
 def _draw_usage(axes: Axes, title: str, usage: Usage) -> None:

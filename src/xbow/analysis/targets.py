@@ -1,107 +1,130 @@
-"""What is to be predicted: which label, of which bags, and whether it is a class or a number."""
+"""What is to be predicted: which label, whether it is a class or a number, and which bags belong together."""
 
-import logging
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from xbow.columns import hints
+from xbow.columns.choice import is_match, label_number, numbered_label
+from xbow.core import log
 from xbow.core.arrays import Ints, Matrix
-from xbow.core.bags import UNKNOWN, Bags
-from xbow.core.errors import XbowError, shown
-from xbow.core.frames import label_columns
-
-log = logging.getLogger(__name__)
+from xbow.core.errors import XbowError, nearest, shown, some
+from xbow.core.index import column_headed, fact_columns, has_names, label_columns
+from xbow.core.labels import UNKNOWN, are_numbers, as_measurements
 
 MOST_CLASSES = 20  # more whole numbers than this may as well be ages or ratings
+FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
+OUTER_COLUMNS = 8
+
+
+class Label(NamedTuple):
+    heading: str
+    cells: pl.Series  # null where it is not known
+
+
+class Groups(NamedTuple):
+    heading: str  # what they are, for the report
+    cells: pl.Series
 
 
 @dataclass(frozen=True)
-class Samples:
-    """Bags that have a label."""
+class Targets:
+    """Of some bags that have a label."""
 
-    values: Matrix  # (n_bags, n_columns)
     labels: np.ndarray  # strings for classes, float64 for numbers
-    groups: Ints  # the windows of one recording share a number
+    groups: Ints
 
     @property
-    def numeric(self) -> bool:
+    def are_numbers(self) -> bool:
         return self.labels.dtype.kind == "f"
 
-    def take(self, rows: Ints) -> "Samples":
-        return Samples(self.values[rows], self.labels[rows], self.groups[rows])
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: Ints) -> "Targets":
+        return Targets(self.labels[rows], self.groups[rows])
 
 
-def chosen_label(index: pl.DataFrame, number: int | None, origin: str) -> pl.Series:
-    """Return each bag's label, null where it is not known. `number` counts from 1, and is needed among several."""
+def chosen_label(index: pl.DataFrame, label_names: tuple[str, ...], given: object, origin: str) -> Label:
+    """`given` is -label, unless the reading has applied it already."""
     columns = label_columns(index)
     if not columns:
-        return pl.repeat(None, len(index), dtype=pl.String, eager=True)
-    if (number or len(columns)) > (len(columns) if number else 1):
-        found = ", ".join(map(shown, index[columns].row(0)))
-        raise XbowError(f"The first bag of {origin} has the labels {found}. Choose one with -label, counting from 1.")
-    return index[columns[(number or 1) - 1]].replace(UNKNOWN, None)
+        return Label("", pl.repeat(None, len(index), dtype=pl.String, eager=True))
+    headings, places = label_names or ("",) * len(columns), list(range(len(columns)))
+    if given is not None and (number := label_number(given, headings)) is not None:
+        places = [numbered_label(places, number, origin)]
+    elif given is not None and any(headings):
+        places = [place for place in places if is_match(str(given), headings[place])]
+        if not places:
+            raise XbowError(
+                f"-label: {origin} has no label {shown(given)}. Did you mean {nearest(str(given), headings)!r}?"
+            )
+    else:
+        places = [place for place in places if not hints.suggests_group(headings[place])] or places
+    if len(places) > 1:
+        found = some([shown(headings[place] or index[columns[place]][0]) for place in places])
+        raise XbowError(f"{origin} has several labels: {found}. Choose one with -label, by heading or counting from 1.")
+    return Label(headings[places[0]], index[columns[places[0]]].replace(UNKNOWN, None))
 
 
-def as_floats(labels: pl.Series) -> pl.Series:
-    """Return the labels as numbers, null where one is none."""
-    numbers = labels.cast(pl.Float64, strict=False)
-    return numbers.set(~(numbers.abs() < 1e38).fill_null(False), None)
-
-
-def guess_task(labels: pl.Series, origin: str) -> str:
-    """Words and a few whole numbers are classes, and fractions are numbers. Anything else is the user's to say."""
-    distinct = labels.drop_nulls().unique(maintain_order=True)
-    numbers = as_floats(distinct).drop_nulls()
-    fractions, few = (numbers % 1 != 0).any(), len(numbers) <= MOST_CLASSES
-    if few and not fractions:
-        if len(numbers) == len(distinct) > 2:
-            log.info(f"scoring {len(numbers)} whole numbers as classes; if they are ratings, give -task numbers")
-        return "classes"
-    if fractions:
-        return "numbers"
-    raise XbowError(
-        f"The labels of {origin} are {len(numbers):,} different whole numbers, which may be classes or measurements. "
-        "Give -task classes or -task numbers."
-    )
-
-
-def to_samples(bags: Bags, labels: pl.Series, task: str, origin: str) -> Samples:
-    known = labels.is_not_null().arg_true().to_numpy()
-    if not len(known):
+def task_of(labels: pl.Series, given: str | None, origin: str) -> str:
+    """Return `classes` or `numbers`. Many different whole numbers are the user's to tell."""
+    if given or are_numbers(labels):
+        return given or "numbers"
+    distinct = labels.drop_nulls().unique()
+    n_numbers = distinct.cast(pl.Float64, strict=False).count()
+    if n_numbers > MOST_CLASSES:
         raise XbowError(
-            f"{origin} has no labels. Give them with -l or, if a column of a table holds them, mark it c in "
-            f"-attributes, as in {'n' * (not bags.index['name'].has_nulls())}{'t' * ('time' in bags.index)}"
-            f"1[{bags.values.shape[1] - 1}]c."
+            f"The labels of {origin} are {n_numbers:,} different whole numbers, which may be classes or measurements. "
+            "Give `-task classes` or `-task numbers`."
         )
-    if len(known) < len(bags):
-        log.warning(f"leaving out {len(bags) - len(known):,} of {len(bags):,} bags of {origin}: they have no label")
-        bags, labels = bags.take(known), labels.gather(known)
-    numbers = as_floats(labels)
-    if task == "numbers" and numbers.has_nulls():
+    if n_numbers == len(distinct) > 2:
+        log.info(f"scoring {n_numbers} whole numbers as classes; if they are ratings, give `-task numbers`")
+    return "classes"
+
+
+def groups_of(index: pl.DataFrame, label_names: tuple[str, ...], given: str | None, label: Label) -> Groups | None:
+    """Return the column that was asked for, or None if it is not there. Unasked, speakers or else the recordings."""
+    facts = [column.removeprefix("fact:") for column in fact_columns(index)]
+    people = [
+        own for own in (*facts, *label_names) if hints.suggests_group(own) and own.lower() != label.heading.lower()
+    ]
+    heading = given or next(iter(people), "name")
+    if heading == "name" and not has_names(index):
+        return _unnamed_groups(index)
+    cells = column_headed(index, label_names, heading)
+    return None if cells is None else Groups(heading, cells)
+
+
+def _unnamed_groups(index: pl.DataFrame) -> Groups:
+    if "time" not in index:
+        return Groups("row", pl.Series(np.arange(len(index))))
+    starts_again = np.diff(index["time"].to_numpy(), prepend=np.inf) <= 0
+    return Groups("recording", pl.Series(np.cumsum(starts_again)))
+
+
+def to_targets(label: Label, groups: Groups, task: str, origin: str) -> tuple[Ints, Targets]:
+    """Return the bags that have a label, and their targets."""
+    rows = label.cells.is_not_null().arg_true().to_numpy()
+    labels, cells = label.cells.gather(rows), groups.cells.gather(rows)
+    if cells.has_nulls():
         raise XbowError(
-            f"{origin}: expected a number as each label, found {shown(labels.filter(numbers.is_null())[0])}. Write ? "
-            "for a label that is not known, or give -task classes."
+            f"{origin}: {cells.null_count():,} labelled bags have no {groups.heading}, so they cannot be kept apart "
+            "from the others. Fill it in, or give `-groups name`."
         )
-    targets = numbers.to_numpy() if task == "numbers" else labels.to_numpy().astype(str)
-    return Samples(bags.values, targets, _groups(bags.index))
+    values = as_measurements(labels, origin).to_numpy() if task == "numbers" else labels.to_numpy().astype(str)
+    return rows, Targets(values, cells.rank("dense").to_numpy().astype(np.int64) - 1)
 
 
 def check_not_leaked(values: Matrix, labels: pl.Series, origin: str) -> None:
     """Refuse a column that is the labels over again, as when a file's own were read as values beside those of -l."""
-    numbers = as_floats(labels).cast(pl.Float32).to_numpy()
-    rows = np.flatnonzero(~np.isnan(numbers))
-    if len(rows) < 10 or len(np.unique(numbers[rows])) < 2:
+    numbers = labels.cast(pl.Float32, strict=False).to_numpy()
+    rows = np.flatnonzero(np.isfinite(numbers))
+    if len(rows) < FEWEST_FOR_A_LEAK or len(np.unique(numbers[rows])) < 2:
         return
     columns = range(values.shape[1])
-    for column in sorted({*columns[:1], *columns[-8:]}):  # labels stand at the ends
+    for column in sorted({*columns[:1], *columns[-OUTER_COLUMNS:]}):  # labels stand at the ends
         if not (values[rows, column] - numbers[rows]).any():
             raise XbowError(f"{origin}: column {column + 1} of the values is the label. Mark it c or r in -attributes.")
-
-
-def _groups(index: pl.DataFrame) -> Ints:
-    if not index["name"].has_nulls():
-        return index["name"].rank("dense").to_numpy()
-    if "time" in index:  # without names, a recording starts where time starts again
-        return np.cumsum(np.diff(index["time"].to_numpy(), prepend=np.inf) <= 0)
-    return np.arange(len(index))

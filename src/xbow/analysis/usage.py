@@ -1,20 +1,19 @@
 """How an input uses a codebook's words and terms, and how far its frames lie from them."""
 
+import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
 import polars as pl
 
-from xbow.analysis.description import counted, some
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, counted, shown, some
 from xbow.core.frames import Frames
-from xbow.core.layout import TEXT
 from xbow.core.model import Model
 from xbow.encode.assign import Assigner
-from xbow.encode.terms import count_terms, tokenise
+from xbow.encode.terms import count_terms, terms_of
 from xbow.engine.corpus import Corpus
 from xbow.kernels.nearest import squared_distances
 from xbow.kernels.scaling import scale
@@ -51,9 +50,7 @@ class WordUsage:
     squares: float
 
     def __add__(self, other: "WordUsage") -> "WordUsage":
-        return WordUsage(
-            *(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return WordUsage(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def sentences(self) -> Iterator[str]:
         counts, n_frames = self.counts, int(self.counts.sum())
@@ -76,25 +73,26 @@ Usage = TermUsage | WordUsage
 
 def measure_usage(corpus: Corpus, model: Model) -> list[Usage]:
     """Return the usage of each part, in the order of their columns, by the frames that are not silent."""
-    plain = (replace(codebook, runs={}, encode="count", gaussian=0, off=0) for codebook in model.codebooks)
-    blocks = corpus.map("assigning", partial(_of_block, model, [Assigner([book], ordered=True) for book in plain]))
-    usages = reduce(lambda total, block: [a + b for a, b in zip(total, block, strict=True)], blocks)  # type: ignore[operator]
+    assigners = [Assigner(codebook, [codebook.n_nearest], ordered=True) for codebook in model.codebooks]
+    blocks = corpus.map("assigning", partial(_of_block, model, assigners))
+    usages = reduce(lambda total, block: list(map(operator.add, total, block)), blocks)
     if model.codebooks and not usages[-1].counts.any():
         raise XbowError("Every frame of the input is silent or dropped, so no word is used. Give other frames.")
     return usages
 
 
 def _of_block(model: Model, assigners: list[Assigner], block: Frames) -> list[Usage]:
-    layout, audible = model.columns, np.ones(len(block), bool) if block.audible is None else block.audible
+    block = block.take(block.audible)
     usages: list[Usage] = []
     if dictionary := model.dictionary:
-        terms = tokenise(layout.columns(TEXT), dictionary.tokeniser, block).terms
-        counts = count_terms(terms, dictionary, (~audible).astype(int), 1).toarray()[0].astype(np.int64)
-        usages.append(TermUsage(dictionary.terms, counts, int(audible[terms.frames].sum())))
-    features = scale(block.features[audible], model.input_scaling and model.input_scaling.take(layout.features))
-    for assigner, positions in zip(assigners, layout.positions, strict=True):
-        frames, words = features[:, positions], assigner.first.words
-        nearest = assigner.pool(frames, np.zeros(len(frames), int), 1)[0][1][:, :1]
+        terms = terms_of(block, dictionary.tokeniser)
+        counts = count_terms(terms, dictionary, np.zeros(len(block), np.int64), 1).toarray()[0]
+        usages.append(TermUsage(dictionary.terms, counts.astype(np.int64), len(terms.terms)))
+    features = scale(block.features, model.feature_scaling)
+    for assigner, positions in zip(assigners, model.layout.positions, strict=True):
+        frames, words = features[:, positions], assigner.codebook.words
+        [assignment] = assigner.assign(frames).values()
+        nearest = assignment.words[:, :1]
         counts, error = (
             np.bincount(nearest[:, 0], minlength=len(words)),
             squared_distances(frames, words, nearest).sum(),

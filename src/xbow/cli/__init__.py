@@ -12,45 +12,50 @@ from typing import NoReturn
 
 import click
 
-from xbow.cli.command import Command
 from xbow.core.errors import XbowError
 
 # Each lives in the module of its name, which is imported only when it is asked for.
-SUBCOMMANDS = ("sweep", "extract", "score", "inspect", "embed", "harmonium")
+MAIN_JOB = "bag"
+COMMANDS = (MAIN_JOB, "sweep", "score", "predict", "inspect", "extract", "embed", "harmonium")
 
 
-def find_command(name: str | None) -> Command:
-    return import_module(f"xbow.cli.{name or 'main_job'}").command
+class Commands(click.Group):
+    """A line that starts with no command's name is the main job's."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        return import_module(f"xbow.cli.{cmd_name}").command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if args and args[0] in COMMANDS else [MAIN_JOB, *args])
 
 
 def main(arguments: Sequence[str]) -> int:
     """Run a command line and return its exit code: 1 for bad input, 2 for bad usage, 130 if interrupted."""
-    name = arguments[0] if arguments and arguments[0] in SUBCOMMANDS else None
+    commands = Commands(add_help_option=False)
     try:
-        command = find_command(name)
-        with command.make_context(f"xbow {name or ''}".strip(), list(arguments[bool(name) :])) as context:
-            command.invoke(context)
+        with commands.make_context("xbow", list(arguments)) as context:
+            commands.invoke(context)
     except click.exceptions.Exit as done:
         return done.exit_code
     except click.UsageError as error:
         return _fail(error.format_message(), 2)
     except XbowError as error:
-        return _fail(str(error))
+        return _fail(error.message)
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError as error:
         return _fail(f"Out of memory. {error}. Use fewer words, a longer hop, -numTrain or part of the input.")
-    except FloatingPointError:
-        return _fail(
-            "A scaled value is too large for float32. Check the input for outliers and the codebook's scaling."
-        )
     except KeyboardInterrupt:
         return _fail("Interrupted. No output was changed.", 130)
     return 0
 
 
 def _fail(message: str, code: int = 1) -> int:
-    click.echo(f"xbow: error: {message}", err=True)
+    with suppress(OSError):
+        click.echo(f"xbow: error: {message}", err=True)
     return code
 
 
@@ -60,6 +65,10 @@ def start() -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+    # A closed standard stream leaves its number free, and a library's messages would land in the file that gets it.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # xbow brings its own threads, and idle ones slow the start
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     code = 1
@@ -69,6 +78,6 @@ def start() -> NoReturn:
 
 def _leave(code: int) -> None:
     """Skip taking numpy and polars apart, which is a twentieth of a short run."""
-    with suppress(OSError):  # a closed pipe has been reported already
+    with suppress(OSError, AttributeError):  # a closed pipe has been reported already
         sys.stdout.flush()
     os._exit(code)

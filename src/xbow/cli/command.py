@@ -1,7 +1,7 @@
-"""Commands built from dataclasses of options, with exact option names and help by topic."""
+"""Commands built from records of options, with exact option names and help by topic."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,102 +9,98 @@ import click
 
 from xbow import __version__
 from xbow.cli.console import console
-from xbow.cli.tokens import read_tokens
-from xbow.core.option import Option, as_list, check_options, option, options_of
+from xbow.cli.tokens import BUILT_IN, read_line
+from xbow.cli.types import click_option
+from xbow.core import log
+from xbow.core.errors import XbowError
+from xbow.core.option import Options, Parameter, as_list, option, parameters
+from xbow.core.settings import SINGLE
+
+OUTPUTS = ("output", "save_to", "units_to", "svm_json", "json")
+TOPICS = (
+    "Files",
+    "Columns",
+    "Input",
+    "Extraction",
+    "Words",
+    "Text",
+    "Bags",
+    "Grid",
+    "Model",
+    "Training",
+    "Output",
+    "Running",
+)
 
 
-@dataclass
-class Running:
-    """The options of every command."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class LineOptions(Options):
+    """The options that every command has, and no function."""
 
+    # fmt: off
     props: tuple[str, ...] = option(
         (), "-props", "Running", "Read options from files of name = value lines. Later files win, and the command "
-        "line wins over all.", "FILE", many=True,
-    )  # fmt: skip
-    threads: int | None = option(
-        None, "-threads", "Running", "Threads to use. Without it, one for each core that the process may use.", "N",
-        int, low=1, high=1024,
-    )  # fmt: skip
+        "line wins over all.", "FILE", many=True)
     quiet: bool = option(False, "-quiet", "Running", "Print only warnings and errors.")
-
-
-@dataclass(frozen=True)
-class Call:
-    """What a command's function gets beside its records."""
-
-    given: Collection[str]  # the names of the options that the user gave
-    running: Running
+    # fmt: on
 
 
 class Command(click.Command):
-    """Calls `run` with an instance of each record, and a Call. Its docstring is the description in the help.
+    """Calls `run` with the options that were given, by their Python names. Its docstring is the help.
 
-    `run` imports the library itself, so that help is instant and -threads is known before polars starts.
-    `leading` names an option whose flag may be left out when its value comes first.
+    `run` imports the library itself, so that the help is instant and -threads is known before polars starts.
+    `needed` are options that only Python may leave out. `leading` is a flag that may be left out at the start.
     """
 
     def __init__(
-        self,
-        run: Callable[..., None],
-        records: Sequence[type],
-        examples: str,
-        without: Collection[str] = (),
-        leading: str | None = None,
+        self, run: Callable[..., None], record: type[Options], examples: str, needed: str = "", leading: str = ""
     ) -> None:
-        self.run, self.records, self.examples = run, records, examples
-        self.options = {
-            name: (declared, default)
-            for record in (*records, Running)
-            for name, declared, default in options_of(record)
-            if name not in without
-        }
-        parameters: list[click.Parameter] = [_parameter(name, declared) for name, (declared, _) in self.options.items()]
-        super().__init__(None, {"help_option_names": ["-h", "--help"]}, params=parameters, help=run.__doc__)
-        self.leading = self.options[leading][0] if leading else None
-        self.options_metavar = f"{self.leading.values} [OPTIONS]" if self.leading else "[OPTIONS]"
+        self.record, self.examples, self.needed, self.leading = record, examples, needed, leading
+        self.options = [*parameters(record), *parameters(LineOptions)]
+        params: list[click.Parameter] = [click_option(name, declared) for name, declared, _ in self.options]
+        super().__init__(None, {"help_option_names": ["-h", "--help"]}, run, params, run.__doc__)
         click.version_option(__version__, message="xbow %(version)s")(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if self.leading and args and not args[0].startswith("-"):
-            args = [self.leading.flag, *args]
-        tokens, ctx.obj = read_tokens(args or ["-h"], {name: declared for name, (declared, _) in self.options.items()})
-        return super().parse_args(ctx, tokens)
+        if asked := [argument for argument in args or ["-h"] if argument in BUILT_IN]:
+            return super().parse_args(ctx, asked[:1])
+        args = [self.leading, *args] if self.leading and not args[0].startswith("-") else args
+        sections, ctx.obj = read_line(args, self.record, self.options)
+        streams = {stream: self._parse(tokens) for stream, tokens in sections.items()}
+        ctx.params = streams.pop(SINGLE) | ({"streams": streams} if streams else {})
+        return []
+
+    def _parse(self, tokens: list[str]) -> dict[str, Any]:
+        context = click.Context(self)
+        super().parse_args(context, tokens)
+        given = click.core.ParameterSource.COMMANDLINE
+        return {name: value for name, value in context.params.items() if context.get_parameter_source(name) == given}
 
     def invoke(self, ctx: click.Context) -> None:
-        given = {
-            name: _value(self.options[name][0], raw)
-            for name, raw in ctx.params.items()
-            if ctx.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
-        }
-        *records, running = (
-            record(**{name: given[name] for name, _, _ in options_of(record) if name in given})
-            for record in (*self.records, Running)
-        )
-        for record in (*records, running):
-            getattr(type(record), "check", check_options)(record)
-        if running.threads:
-            os.environ["POLARS_MAX_THREADS"] = str(running.threads)
-        with console(quiet=running.quiet) as log:
+        own = LineOptions.of({name: ctx.params.pop(name) for name in ("props", "quiet") if name in ctx.params})
+        options = self.record.of(ctx.params)
+        if self.needed and self.needed not in options.given:
+            raise XbowError(f"{options.flag(self.needed)} is missing. Give it, or -h for help.")
+        _check_props_stay(own.props, vars(options))
+        if threads := getattr(options, "threads", None):
+            os.environ["POLARS_MAX_THREADS"] = str(threads)
+        with console(quiet=own.quiet):
             for warning in ctx.obj:
                 log.warning(warning)
-            import numpy  # noqa: F401 - its BLAS must be loaded before it can be limited
+            super().invoke(ctx)
 
-            from xbow.kernels.parallel import threads
+    def topics(self) -> dict[str, list[Parameter]]:
+        grouped = {topic: [entry for entry in self.options if entry.option.topic == topic] for topic in TOPICS}
+        return {topic: entries for topic, entries in grouped.items() if entries}
 
-            with threads(running.threads):
-                self.run(*records, Call(given, running))
-
-    def topics(self) -> dict[str, list[tuple[str, Option, str]]]:
-        """Return each topic's options: the Python name, the Option, and the default as it would be typed."""
-        topics: dict[str, list[tuple[str, Option, str]]] = {}
-        for name, (declared, default) in self.options.items():
-            typed = "" if default in (None, (), "") or not declared.values else str(default)
-            topics.setdefault(declared.topic, []).append((name, declared, typed))
-        return dict(sorted(topics.items(), key=lambda item: {"Output": 1, "Running": 2}.get(item[0], 0)))
+    def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_usage(
+            ctx.command_path.removesuffix(" bag"), "[FILE] [OPTIONS]" if self.leading else "[OPTIONS]"
+        )
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for topic, options in self.topics().items():
-            rows = [(usage(o), o.help + (f" [default: {default}]" if default else "")) for _, o, default in options]
+        for topic, entries in self.topics().items():
+            rows = [(entry.option.usage, _with_default(entry)) for entry in entries]
             if topic == "Running":
                 rows += [("-h, --help", "Show this help."), ("--version", "Show the version.")]
             with formatter.section(topic):
@@ -113,15 +109,24 @@ class Command(click.Command):
             formatter.write("".join(f"  {line.strip()}\n" for line in self.examples.strip().splitlines()))
 
 
-def usage(declared: Option) -> str:
-    return f"{declared.flag} {declared.values}{',...' * declared.listed}{' ...' * declared.many}".strip()
+def uses_standard_output(options: Mapping[str, Any]) -> bool:
+    """A report then goes to standard error, so that the file stays whole."""
+    return any(own.get(name) == "-" for own in (options, *options.get("streams", {}).values()) for name in OUTPUTS)
 
 
-def _parameter(name: str, declared: Option) -> click.Option:
-    if not declared.values:
-        return click.Option([declared.flag, name], is_flag=True)
-    return click.Option([declared.flag, name], nargs=len(declared.values.split()), multiple=declared.many)
+def typed_default(entry: Parameter) -> str:
+    """Return the default as it would be typed, or nothing."""
+    has_default = entry.option.values and entry.default is not None
+    return ",".join(map(str, as_list(entry.default))) if has_default else ""
 
 
-def _value(declared: Option, raw: Any) -> Any:
-    return declared.parse(as_list(raw)) if declared.values else raw
+def _with_default(entry: Parameter) -> str:
+    return f"{entry.option.help} [default: {typed}]" if (typed := typed_default(entry)) else entry.option.help
+
+
+def _check_props_stay(props: tuple[str, ...], options: Mapping[str, Any]) -> None:
+    """The functions keep outputs from overwriting inputs, but know nothing of -props."""
+    for name in OUTPUTS:
+        for path in as_list(options.get(name) or ()):
+            if os.path.exists(path) and any(os.path.samefile(path, other) for other in props):
+                raise XbowError(f"The output {path} is also a file of -props. Give it a path of its own.")

@@ -3,12 +3,12 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
-from xbow.core import progress
+from xbow.core import log, progress
 
 DELAY = 0.5  # seconds; shorter work shows no bar
 
@@ -16,7 +16,9 @@ DELAY = 0.5  # seconds; shorter work shows no bar
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         wipe = "\r\x1b[K" if progress.display.get() else ""  # a bar may be on this line
-        click.echo(f"{wipe}xbow: {'warning: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}", err=True)
+        kind = "warning: " if record.levelno >= logging.WARNING else ""
+        with suppress(OSError):  # the work goes on if nobody listens
+            click.echo(f"{wipe}xbow: {kind}{vars(record)['with_flags']}", err=True)
 
 
 def _bar(steps: Iterable[Any], activity: str, total: int | None) -> Iterable[Any]:
@@ -26,14 +28,13 @@ def _bar(steps: Iterable[Any], activity: str, total: int | None) -> Iterable[Any
 
 
 @contextmanager
-def console(*, quiet: bool) -> Iterator[logging.Logger]:
-    log, handler = logging.getLogger("xbow"), _Lines()
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
-    log.addHandler(handler)
-    token = progress.display.set(_bar if sys.stderr.isatty() and not quiet else None)
+def console(*, quiet: bool) -> Iterator[None]:
+    handler, has_bars = _Lines(), not quiet and sys.stderr is not None and sys.stderr.isatty()
+    log.LOGGER.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.LOGGER.addHandler(handler)
     try:
-        yield log
+        with progress.setting(progress.display, _bar if has_bars else None):
+            yield
     finally:
-        progress.display.reset(token)
-        log.removeHandler(handler)
-        log.setLevel(logging.NOTSET)
+        log.LOGGER.removeHandler(handler)
+        log.LOGGER.setLevel(logging.NOTSET)

@@ -1,109 +1,136 @@
 """One strict pass over a command line before click parses it.
 
 click would read the typo -logg as `-l ogg`, take the option after a forgotten value as that value, and cannot give
--i several paths. This pass also merges -props and accepts the habits of scripts written for openXBOW.
+-i several paths. This pass also cuts the line into streams, merges -props, and accepts the habits of scripts that
+were written for openXBOW.
 """
 
-import difflib
 import shlex
 from collections import deque
+from typing import TypeAlias
 
 import click
 
-from xbow.core.errors import XbowError, shown
-from xbow.core.option import Option
-from xbow.core.settings import RIVALS
+from xbow.cli.types import click_option
+from xbow.core.errors import XbowError, nearest, shown
+from xbow.core.option import Options, Parameter, overridden
+from xbow.core.settings import SINGLE
 from xbow.formats.props import read_props
 
+Known: TypeAlias = dict[str, Parameter]  # by flag
+Sections: TypeAlias = dict[str, dict[str, list[str]]]  # for each stream, the values of each option by its Python name
+
 BUILT_IN = ("-h", "--help", "--version")
+OF_THE_LINE = ("-props", "-quiet")  # no stream has these
+MAY_BE_EMPTY = "-stopChar"
 TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
-def read_tokens(arguments: list[str], options: dict[str, Option]) -> tuple[list[str], list[str]]:
-    """Return tokens that click cannot misread, and warnings."""
-    known = {declared.flag: declared for declared in options.values()}
-    if asked := [argument for argument in arguments if argument in BUILT_IN]:
-        return asked[:1], []
-    given, warnings = _from_line(arguments, known)
-    for path in reversed(given.get("-props", ())):
-        from_file = _from_props(path, known)
-        for rivals in RIVALS:
-            flags = [options[name].flag for name in rivals if name in options]
-            if given.keys() & flags:
-                from_file = {flag: values for flag, values in from_file.items() if flag not in flags}
-        given = from_file | given
-    tokens = []
-    for flag, values in given.items():
-        tokens += [token for value in values for token in (flag, value)] if known[flag].many else [flag, *values]
-    return tokens, warnings
+def read_line(
+    arguments: list[str], record: type[Options], options: list[Parameter]
+) -> tuple[dict[str, list[str]], list[str]]:
+    """Return, for the shared part and for each stream, tokens that click cannot misread. Also return warnings."""
+    known = {entry.option.flag: entry for entry in options}
+    on_line, warnings = _from_line(arguments, known)
+    merged: Sections = {}
+    for sections in (*(_from_props(path, known) for path in on_line[SINGLE].get("props", ())), on_line):
+        for stream, own in sections.items():
+            merged[stream] = overridden(record, merged.get(stream, {}), own)
+    by_name = {entry.name: entry.option for entry in options}
+
+    def tokens(name: str, values: list[str]) -> list[str]:
+        flag = by_name[name].flag
+        return [token for value in values for token in (flag, value)] if by_name[name].many else [flag, *values]
+
+    flat = {stream: [t for name, values in own.items() for t in tokens(name, values)] for stream, own in merged.items()}
+    return flat, warnings
 
 
-def _from_line(arguments: list[str], known: dict[str, Option]) -> tuple[dict[str, list[str]], list[str]]:
-    given: dict[str, list[str]] = {}
-    warnings, rest, last = [], deque(arguments), None
+def _from_line(arguments: list[str], known: Known) -> tuple[Sections, list[str]]:
+    sections: Sections = {SINGLE: {}}
+    stream, warnings, rest = SINGLE, [], deque(arguments)
+    last, values = None, []
     while rest:
         token = rest.popleft()
         if token in known:
-            last = known[token]
-            n_values = len(last.values.split())
-            values = [rest.popleft() for _ in range(min(n_values, len(rest)))]
-            if len(values) < n_values or any(
-                value in known or (not value and token != "-stopChar") for value in values
-            ):
-                found = f"is followed by {shown(' '.join(values))}" if values else "comes last"
-                raise click.UsageError(f"{token} needs {last.values}, but it {found}. Give the missing value.")
+            (name, last, _), values = known[token], _take_values(token, rest, known)
+            if token == "-stream":
+                sections.setdefault(stream := values[0], {})
+                continue
+            given = sections[SINGLE if token in OF_THE_LINE else stream]
             if token == "-props":  # a recipe and one's own changes add up
-                values = [*given.get(token, ()), *values]
-            elif last.many and token in given:
+                values = [*given.get(name, ()), *values]
+            elif last.many and name in given:
                 warnings.append(f"{token} is repeated and the last one wins. For several, write {token} a b")
-            given[token] = values
+            given[name] = values
         elif token.startswith("-") and token != "-":
             raise click.UsageError(_unknown(token, known))
         elif not token.strip():
             continue
         elif last and last.many:
-            given[last.flag].append(token)
+            values.append(token)
         elif last and not last.values:
             warnings.append(f"ignoring {shown(token)}: {last.flag} is a switch, and is on")
         else:
             place = f"after the value of {last.flag}" if last else "before any option"
-            raise click.UsageError(f"Unexpected {shown(token)} {place}. Join a list with commas; see -h for the rest.")
-    return given, warnings
+            takes_list = last and (last.listed or last.values == "HEADINGS")
+            remedy = "Join a list with commas." if takes_list else "Quote a value with spaces; -h lists the options."
+            raise click.UsageError(f"Unexpected {shown(token)} {place}. {remedy}")
+    return sections, warnings
 
 
-def _from_props(path: str, known: dict[str, Option]) -> dict[str, list[str]]:
-    given: dict[str, list[str]] = {}
+def _take_values(flag: str, rest: deque[str], known: Known) -> list[str]:
+    declared = known[flag].option
+    values = [rest.popleft() for _ in range(min(declared.n_values, len(rest)))]
+    is_forgotten = any(value in known or (not value and flag != MAY_BE_EMPTY) for value in values)
+    if is_forgotten or len(values) < declared.n_values:
+        found = f"is followed by {shown(' '.join(values))}" if values else "comes last"
+        raise click.UsageError(f"{flag} needs {declared.values}, but it {found}. Give the missing value.")
+    return values
+
+
+def _from_props(path: str, known: Known) -> Sections:
+    sections: Sections = {SINGLE: {}}
+    stream, known = SINGLE, {flag: entry for flag, entry in known.items() if flag != "-props"}
     for where, flag, text in read_props(path):
         try:
-            if flag not in known or flag == "-props":
-                raise XbowError(_unknown(flag, {name: o for name, o in known.items() if name != "-props"}))
-            if (values := _props_values(known[flag], text)) is None:
-                given.pop(flag, None)
-            else:
-                given[flag] = values
+            if flag not in known:
+                raise XbowError(_unknown(flag, known))
+            values = _props_values(known[flag], text)
         except ValueError as error:
-            raise XbowError(f"{where}: {error}") from error
-    return given
+            raise XbowError(f"{where}: {getattr(error, 'message', error)}") from error
+        stream = values[0] if flag == "-stream" and values else stream
+        given = sections.setdefault(SINGLE if flag in OF_THE_LINE else stream, {})
+        if values is None or flag == "-stream":
+            given.pop(known[flag].name, None)
+        else:
+            given[known[flag].name] = values
+    return sections
 
 
-def _props_values(declared: Option, text: str) -> list[str] | None:
+def _props_values(entry: Parameter, text: str) -> list[str] | None:
     """Return the values of one line, checked while its place is known, or None if it turns the option off."""
+    declared = entry.option
     if not declared.values:
         if text.lower() not in TRUTH:
             raise XbowError(f"{declared.flag} takes true or false; found {shown(text)}.")
         return [] if TRUTH[text.lower()] else None
-    if not text and declared.flag != "-stopChar":
+    if not text and declared.flag != MAY_BE_EMPTY:
         return None
     if declared.many:
         return shlex.split(text.replace("\\", "\\\\"))
-    values = text.split() if " " in declared.values else [text]
-    if len(values) != len(declared.values.split()):
+    values = text.split() if declared.n_values > 1 else [text]
+    if len(values) != declared.n_values:
         raise XbowError(f"{declared.flag} takes {declared.values}; found {shown(text)}.")
-    declared.check(declared.parse(values))
+    try:
+        converted = list(map(click_option(entry.name, declared).type, values))
+    except click.BadParameter as error:
+        raise XbowError(f"Invalid value for {declared.flag}: {error.message}") from error
+    declared.check(converted if declared.n_values > 1 else converted[0])
     return values
 
 
-def _unknown(token: str, known: dict[str, Option]) -> str:
-    flags = {flag.lower().lstrip("-"): flag for flag in (*reversed(known), *BUILT_IN[1:])}
-    nearest = difflib.get_close_matches(token.lower().lstrip("-").partition("=")[0], flags, 1, 0)[0]
-    return f"Unknown option {shown(token)}. Did you mean {flags[nearest]!r}? -h lists them all."
+def _unknown(token: str, known: Known) -> str:
+    flags = {flag.lstrip("-"): flag for flag in (*reversed(known), *BUILT_IN[1:])}
+    meant = flags[nearest(token.lstrip("-").partition("=")[0], flags)]
+    return f"Unknown option {shown(token)}. Did you mean {meant!r}? -h lists them all."

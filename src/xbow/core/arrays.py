@@ -1,30 +1,62 @@
 """Names for the array types that travel through xbow."""
 
 import math
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:  # scipy is slow to import, so it is loaded only where sparse values arise
+    from scipy.sparse import csr_array
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
-# Floats, or a scipy CSR array where text is involved. scipy is slow to import, so tell them apart with is_dense.
-Matrix: TypeAlias = Any
+Sparse: TypeAlias = "csr_array"
+Matrix: TypeAlias = Union[Floats, "csr_array"]
 
-
-def is_dense(matrix: Matrix) -> bool:
-    return isinstance(matrix, np.ndarray)
+SPARSE_BELOW = 0.1  # the share of values that are not zero
 
 
 def to_dense(matrix: Matrix) -> Floats:
-    return matrix if is_dense(matrix) else matrix.toarray()
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def is_mostly_zero(values: Matrix) -> bool:
+def to_sparse(matrix: Matrix) -> Sparse:
+    from scipy.sparse import csr_array
+
+    return csr_array(matrix)
+
+
+def held_values(matrix: Matrix) -> Floats:
+    """Return a flat view of all values of a dense matrix, or of those that a sparse one holds."""
+    return matrix.reshape(-1) if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def is_mostly_zero(matrix: Matrix) -> bool:
     """Tell whether the values are better held in a sparse array."""
-    return bool(np.count_nonzero(values if is_dense(values) else values.data) < 0.1 * math.prod(values.shape))
+    return bool(np.count_nonzero(held_values(matrix)) < SPARSE_BELOW * math.prod(matrix.shape))
 
 
 def n_bytes(matrix: Matrix) -> int:
-    return matrix.nbytes if is_dense(matrix) else matrix.data.nbytes + matrix.indices.nbytes
+    return matrix.nbytes if isinstance(matrix, np.ndarray) else matrix.data.nbytes + matrix.indices.nbytes
+
+
+def side_by_side(pieces: list[Matrix]) -> Matrix:
+    """Join the columns of matrices. The result is sparse if any of them is, and a single one is not copied."""
+    if len(pieces) == 1:
+        return pieces[0]
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
+        return np.hstack(pieces)
+    from scipy.sparse import hstack
+
+    return hstack([to_sparse(piece) for piece in pieces], format="csr")
+
+
+def stacked(pieces: list[Matrix]) -> Matrix:
+    """Join the rows of matrices. The result is sparse if any of them is."""
+    if all(isinstance(piece, np.ndarray) for piece in pieces):
+        return np.vstack(pieces)
+    from scipy.sparse import vstack
+
+    return vstack([to_sparse(piece) for piece in pieces], format="csr")

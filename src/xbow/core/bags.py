@@ -1,36 +1,42 @@
 """The output rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import polars as pl
 
 from xbow.core.arrays import Ints, Matrix
-from xbow.core.frames import label_columns
-
-UNKNOWN = "?"  # the label of a bag whose class is not known
+from xbow.core.index import label_columns
 
 
-@dataclass(frozen=True)
-class Bags:
-    index: pl.DataFrame  # a row a bag: name, and where they apply file, time, label_0, label_1...
+@dataclass(frozen=True, eq=False, repr=False)
+class BagTable:
+    """Bags as all of xbow passes them on. `xbow.Bags` adds what users call."""
+
+    index: pl.DataFrame  # a row a bag; core/index.py has the columns
     values: Matrix  # (n_bags, n_columns), float32
-    n_frames: int = 0  # how many frames were read
-    words: list[Ints] | None = None  # if asked for: each codebook's nearest words, (n_frames, n_nearest)
-    headings: tuple[str, ...] = ()  # of the values, if they were read from a table that names them
+    label_names: tuple[str, ...] = ()  # the heading that each label had in its source, if it had one
+    meanings: pl.Series = field(default_factory=lambda: pl.Series([], dtype=pl.String))  # of each column, if known
+    headings: tuple[str, ...] = ()  # of the values, if they are from a table that does not call them W(0), W(1)...
+    fingerprint: str = ""  # of the model that made them, if known
+    is_fitted_to_labels: bool = False  # the values were trained on these very labels
 
     def __len__(self) -> int:
         return len(self.index)
 
-    def take(self, rows: Ints | slice) -> "Bags":
+    @property
+    def n_columns(self) -> int:
+        return self.values.shape[1]
+
+    def take(self, rows: Ints | slice) -> Self:
         return replace(self, index=self.index[rows], values=self.values[rows])
 
-    def labelled(self) -> "Bags":
-        """Leave out the bags that the labels file does not list."""
-        labels = label_columns(self.index)
-        if not labels or not self.index[labels[0]].has_nulls():
-            return self
-        return self.take(self.index[labels[0]].is_not_null().arg_true().to_numpy())
+    def with_labels(self, columns: list[str]) -> Self:
+        """Keep these label columns only."""
+        own = label_columns(self.index)
+        names = [self.label_names[own.index(column)] for column in columns] if self.label_names else []
+        return replace(self, index=self.index.drop(set(own) - set(columns)), label_names=tuple(names))
 
 
-def column_names(n_columns: int) -> list[str]:
+def value_headings(n_columns: int) -> list[str]:
     return [f"W({column})" for column in range(n_columns)]

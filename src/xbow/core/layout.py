@@ -1,13 +1,12 @@
 """What each column of an input is for."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
-from xbow.core.errors import XbowError
-
 NAME, TIME, LABEL, IGNORED, TEXT, FEATURE = "ntcr0m"
+MOST_DIGITS = 9  # -attributes numbers its codebooks with one digit
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,11 @@ class Layout:
     roles: str  # one letter a column
     groups: dict[int, tuple[int, ...]]  # for each numeric codebook's number, its feature columns
     headings: tuple[str, ...] | None = None
-    doubtful: tuple[int, ...] = ()  # text columns that may prove to be a constant or a label
+
+    @classmethod
+    def of_one_codebook(cls, roles: Sequence[str], headings: tuple[str, ...] | None = None) -> "Layout":
+        features = tuple(column for column, role in enumerate(roles) if role == FEATURE)
+        return cls("".join(roles), {1: features} if features else {}, headings)
 
     def columns(self, role: str) -> list[int]:
         return [column for column, letter in enumerate(self.roles) if letter == role]
@@ -36,52 +39,68 @@ class Layout:
     @cached_property
     def positions(self) -> list[slice | list[int]]:
         """Where each codebook finds its features in Frames.features: a slice if possible, which needs no copy."""
-        position = {column: index for index, column in enumerate(self.features)}
-        groups = ([position[column] for column in group] for group in self.groups.values())
-        return [slice(g[0], g[-1] + 1) if g == list(range(g[0], g[-1] + 1)) else g for g in groups]
+        position = {column: place for place, column in enumerate(self.features)}
+        return [_as_slice([position[column] for column in group]) for group in self.groups.values()]
 
     @property
     def shares_features(self) -> bool:
         return sum(map(len, self.groups.values())) > len(self.features)
 
+    def heading(self, column: int) -> str:
+        return heading_of(self.headings, column)
+
     def describe(self, column: int) -> str:
         """Name a column for a message."""
-        heading = f" ({self.headings[column]!r})" if self.headings and self.headings[column] else ""
-        return f"column {column + 1}{heading}"
+        has_heading = self.headings and self.headings[column]
+        return f"column {column + 1} ({self.heading(column)!r})" if has_heading else f"column {column + 1}"
 
     def with_role(self, role: str, columns: Container[int]) -> "Layout":
-        """Give another role to columns that are no features."""
+        """Give other columns this role. New features join the first codebook."""
         roles = "".join(role if column in columns else letter for column, letter in enumerate(self.roles))
+        if role == FEATURE or any(column in columns for column in self.features):
+            return Layout.of_one_codebook(roles, self.headings)
         return replace(self, roles=roles)
 
     @property
     def option(self) -> tuple[str, str]:
         """The option that asks for this layout, and its value."""
-        groups = self.groups.items()
-        if not self.shares_features and all(number <= 9 and list(group) == sorted(group) for number, group in groups):
-            digits = {column: str(number) for number, group in groups for column in group}
+        is_in_order = all(list(group) == sorted(group) for group in self.groups.values())
+        if is_in_order and not self.shares_features and max(self.groups, default=0) <= MOST_DIGITS:
+            digits = {column: str(number) for number, group in self.groups.items() for column in group}
             return "attributes", _shorten([digits.get(column, role) for column, role in enumerate(self.roles)])
-        rank = {column: index for index, column in enumerate(self.features, 1)}
-        lists = "".join(f"[{_ranges([rank[column] for column in group])}]" for _, group in groups)
-        return "attributesAlt", f"{_shorten(list(self.roles))}_{lists}"
+        rank = {column: place for place, column in enumerate(self.features, 1)}
+        lists = "".join(f"[{_ranges([rank[column] for column in group])}]" for group in self.groups.values())
+        return "attributesAlt", f"{_shorten(self.roles)}_{lists}"
 
     def __str__(self) -> str:
-        return "-{} {}".format(*self.option)
+        name, value = self.option
+        return f"`-{name} {value}`"
 
 
-def likely_label(origin: str, layout: Layout, column: int) -> XbowError:
-    label, ignored, text = (layout.with_role(role, [column]) for role in (LABEL, IGNORED, TEXT))
-    return XbowError(
-        f"{origin}, {layout.describe(column)}: it has one word for each bag, so it is probably a label, and as text it "
-        f"would leak into the features. Give {label} if it is a label, {ignored} to ignore it, or {text} if it is text."
-    )
+def heading_of(headings: Sequence[str] | None, column: int) -> str:
+    """Return what the options call a column: its heading or, if it has none, column1, column2..."""
+    return headings[column] if headings and headings[column] else f"column{column + 1}"
 
 
-def _shorten(letters: list[str]) -> str:
+def _as_slice(places: list[int]) -> slice | list[int]:
+    whole_range = range(places[0], places[-1] + 1)
+    return slice(whole_range.start, whole_range.stop) if places == list(whole_range) else places
+
+
+def _shorten(letters: Sequence[str]) -> str:
     counts = ((letter, len(list(run))) for letter, run in groupby(letters))
     return "".join(f"{letter}[{count}]" if count > 1 else letter for letter, count in counts)
 
 
 def _ranges(numbers: list[int]) -> str:
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]))
+    """
+    >>> _ranges([1, 2, 3, 7])
+    '1-3+7'
+    """
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
     return "+".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -1,14 +1,20 @@
 """All that a codebook file stores."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import final
+from typing import Any, Literal, NamedTuple, TypeAlias, final
 
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints
+from xbow.core.encodings import ENCODINGS
+from xbow.core.labels import LabelKind
 from xbow.core.layout import Layout
+
+ScalingKind: TypeAlias = Literal["standardize", "normalize"]
+Extraction: TypeAlias = Mapping[str, Any]  # how frames were made: the options of extract, and the model's revision
 
 
 @final
@@ -16,7 +22,7 @@ from xbow.core.layout import Layout
 class Scaling:
     """Maps x to (x - shift) / divisor, column by column."""
 
-    kind: str  # "standardize" or "normalize"
+    kind: ScalingKind
     shifts: Floats
     divisors: Floats
 
@@ -29,6 +35,13 @@ class Scaling:
         divisors = np.ones(n_columns, np.float32)
         shifts[columns], divisors[columns] = self.shifts, self.divisors
         return Scaling(self.kind, shifts, divisors)
+
+
+class Energy(NamedTuple):
+    """A frame is silent if its value in this input column, from 0, is below the threshold."""
+
+    column: int
+    threshold: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +82,8 @@ class Codebook:
     def n_columns(self) -> int:
         if self.runs:
             return sum(map(len, self.runs.values()))
-        return {"count": len(self.words), "vlad": self.words.size, "fisher": 2 * self.words.size}[self.encode]
+        kind = ENCODINGS[self.encode]
+        return len(self.words) if kind.is_count else len(kind.parts) * self.words.size
 
 
 @dataclass(frozen=True)
@@ -91,11 +105,14 @@ class Dictionary:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """The steps from frames to bags, in their order."""
+class StoredModel:
+    """The steps from one stream's frames to its bags, in their order, as a file has them."""
 
-    layout: Layout | None = None  # openXBOW's files have none until they are fitted to an input
-    energy: tuple[int, float] | None = None  # an input column, from 0, and the threshold of silence
+    layout: Layout | None = None  # of the input that it was learned from; openXBOW's files have none
+    naming: str | None = None  # -name, as it was given
+    extraction: Extraction | None = None
+    energy: Energy | None = None
+    standardize_by: str | None = None
     input_scaling: Scaling | None = None  # one entry for each input column
     dictionary: Dictionary | None = None
     codebooks: tuple[Codebook, ...] = ()
@@ -105,12 +122,51 @@ class Model:
     output_scaling: Scaling | None = None
 
     @property
-    def columns(self) -> Layout:
-        """The layout, of a model that has been learned from or fitted to an input."""
-        assert self.layout is not None
-        return self.layout
+    def n_terms(self) -> int:
+        return len(self.dictionary.terms) if self.dictionary else 0
 
     @property
     def n_columns(self) -> int:
-        n_terms = len(self.dictionary.terms) if self.dictionary else 0
-        return n_terms + sum(codebook.n_columns for codebook in self.codebooks)
+        return self.n_terms + sum(codebook.n_columns for codebook in self.codebooks)
+
+    @property
+    def codebook_numbers(self) -> list[int]:
+        """The number that -attributes and comma lists know each codebook by."""
+        return list(self.layout.groups if self.layout else range(1, len(self.codebooks) + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Model(StoredModel):
+    """A model for an input at hand: its layout is that input's."""
+
+    layout: Layout = field()
+
+    @property
+    def feature_scaling(self) -> Scaling | None:
+        """The input scaling for the columns of Frames.features."""
+        return self.input_scaling and self.input_scaling.take(self.layout.features)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A linear model on bags: a score for each class, or one number."""
+
+    heading: str  # of the label that it predicts
+    classes: tuple[str, ...]  # empty for a number
+    weights: Floats  # (n_scores, n_columns), float64
+    intercepts: Floats  # (n_scores,)
+    window: tuple[float, float] | None = None  # the -t of the bags that it was learned from
+
+
+@final
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A whole file: a model for each stream, in the order of their columns, and what is known of the labels."""
+
+    streams: Mapping[str, StoredModel]
+    labels: tuple[LabelKind, ...] = ()
+    predictor: Predictor | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return sum(model.n_columns for model in self.streams.values())

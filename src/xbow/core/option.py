@@ -1,12 +1,20 @@
 """Options as dataclass fields: one definition gives the flag, its help, its checks and the Python parameter."""
 
+import inspect
 import math
-from collections.abc import Iterator, Sequence
+import os
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, nearest
+from xbow.core.spelling import FIELDS, in_python
+
+T = TypeVar("T")
+
+LARGEST_NUMBER = 1e38  # values end up as float32
 
 
 @dataclass(frozen=True)
@@ -15,62 +23,170 @@ class Option:
     topic: str
     help: str
     values: str = ""  # a placeholder for each value on the command line; a switch has none
-    kind: type = str
+    kind: type = str  # of each value. `object` is a path on the command line, and may be data in Python
     choices: Sequence[object] = ()
     low: float = -math.inf
     high: float = math.inf
     listed: bool = False  # takes a comma list
     many: bool = False  # takes all the words that follow it
     required: bool = False
+    rival: str = ""  # the Python name of an option that excludes this one
 
-    def parse(self, texts: Sequence[str]) -> Any:
-        """Convert the values from the command line. What cannot be converted stays text, for `check` to refuse."""
-        items = [text.strip() for text in texts[0].split(",")] if self.listed else texts
-        values = tuple(map(self._convert, items))
-        return values if self.listed or self.many or len(values) > 1 else values[0]
+    @property
+    def n_values(self) -> int:
+        return len(self.values.split())
 
-    def _convert(self, text: str) -> object:
-        try:
-            return {str(choice): choice for choice in self.choices}.get(text, text) if self.choices else self.kind(text)
-        except ValueError:
-            return text
+    @property
+    def usage(self) -> str:
+        """The flag and its values, as the help shows them."""
+        more = ",..." if self.listed else " ..." if self.many else ""
+        return f"{self.flag} {self.values}{more}".strip()
 
     def check(self, value: object) -> None:
         """Refuse a value of the wrong kind or out of range."""
-        for item in (as_list(value) or [None]) if self.listed or " " in self.values else [value]:
-            if self.choices and item not in self.choices:
-                raise XbowError(f"{self.flag} takes one of {', '.join(map(str, self.choices))}; found {item!r}.")
-            if self.kind in (int, float) and not self._in_range(item):
-                noun = "a whole number" if self.kind is int else "a number"
-                low = f" from {self.low:,}" if self.low > -math.inf else ""
-                high = f" to {self.high:,}" if self.high < math.inf else ""
-                raise XbowError(f"{self.flag} takes {noun}{low}{high}; found {item!r}.")
+        if self.kind is object:
+            return
+        has_several = self.listed or self.many or self.n_values > 1
+        items = as_list(value) if has_several else [value]
+        if (not items and not self.many) or (self.n_values > 1 and len(items) != self.n_values):
+            raise XbowError(f"{self.flag} takes {self.values}; found {value!r}.")
+        for item in items:
+            if not self._takes(item):
+                raise XbowError(f"{self.flag} takes {self._expected()}; found {item!r}.")
 
-    def _in_range(self, item: Any) -> bool:
-        kind = Integral if self.kind is int else Real
-        return isinstance(item, kind) and self.low <= item <= self.high and -1e38 < item < 1e38  # type: ignore[operator]
+    def _takes(self, item: Any) -> bool:
+        if not self.values:
+            return not hasattr(item, "__len__") and item in (True, False)
+        if self.choices:
+            return item in self.choices
+        if self.kind is str:
+            return isinstance(item, str | os.PathLike)
+        if not isinstance(item, Integral if self.kind is int else Real):
+            return False
+        return self.low <= float(item) <= self.high and abs(float(item)) < LARGEST_NUMBER
+
+    def _expected(self) -> str:
+        if not self.values:
+            return "True or False"
+        if self.choices:
+            return f"one of {', '.join(map(str, self.choices))}"
+        noun = {str: "text", int: "a whole number", float: "a number"}[self.kind]
+        low = f" from {self.low:,}" if self.low > -math.inf else ""
+        high = f" to {self.high:,}" if self.high < math.inf else ""
+        return noun + low + high
+
+
+class PathText(str):
+    """Text that is known to be a path, as on the command line. In Python, a list of strings may also be texts."""
+
+    def __fspath__(self) -> str:
+        return str(self)
+
+
+class Parameter(NamedTuple):
+    """An option as one field of a record."""
+
+    name: str
+    option: Option
+    default: Any
 
 
 def option(default: object, *arguments: Any, **keywords: Any) -> Any:
     """Declare a dataclass field that is also an Option."""
-    return field(default=default, metadata={"option": Option(*arguments, **keywords)})
+    declared = Option(*arguments, **keywords)
+    entry = field(default=default, metadata={"option": declared})
+    FIELDS.setdefault(declared.flag, entry)  # type: ignore[arg-type]
+    return entry
 
 
-def options_of(record: Any) -> Iterator[tuple[str, Option, Any]]:
-    """Yield the Python name, the Option and the default of each option of a dataclass."""
+def parameters(record: Any) -> Iterator[Parameter]:
+    """Yield the options of a dataclass, or of one of its instances."""
     for entry in fields(record):
-        if "option" in entry.metadata:
-            yield entry.name, entry.metadata["option"], entry.default
+        if "option" in entry.metadata and entry.name not in record.unused:
+            yield Parameter(entry.name, entry.metadata["option"], entry.default)
 
 
-def check_options(record: Any) -> None:
-    for name, declared, default in options_of(record):
-        if (value := getattr(record, name)) is not default:
-            declared.check(value)
-        elif declared.required:
-            raise XbowError(f"{declared.flag} is missing. Give {declared.flag} {declared.values}, or -h for help.")
+@dataclass(eq=False, repr=False, kw_only=True)
+class Options:
+    """A record of options. Records are combined by inheriting from several, and each adds to `check`."""
+
+    unused: ClassVar[frozenset[str]] = frozenset()  # inherited options that have no meaning here
+    given = frozenset[str]()  # the options that `of` was given
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """Return the checked record. An unknown name is refused with the nearest one."""
+        known = [parameter.name for parameter in parameters(cls)]
+        for name in given:
+            if name not in known:
+                raise XbowError(f"Unknown parameter {name!r}. Did you mean {nearest(name, known)!r}?")
+        record = cls(**given)
+        record.given = frozenset(given)
+        record.check()
+        return record
+
+    @classmethod
+    def flag(cls, name: str) -> str:
+        return next((declared.flag for own, declared, _ in parameters(cls) if own == name), name)
+
+    def changed(self) -> dict[str, Any]:
+        """Return the options that have another value than their default."""
+        return {name: getattr(self, name) for name, _, _ in parameters(self) if self.changes(name)}
+
+    def check(self) -> None:
+        """Refuse values out of range, and options that exclude each other."""
+        by_name = {parameter.name: parameter for parameter in parameters(self)}
+        for name, declared, default in by_name.values():
+            if (value := getattr(self, name)) is not default:
+                declared.check(value)
+            elif declared.required:
+                raise XbowError(f"{declared.flag} is missing. Give `{declared.flag} {declared.values}`.")
+        for name, other in rivals(self):
+            if self.changes(name) and self.changes(other):
+                flags = by_name[name].option.flag, by_name[other].option.flag
+                raise XbowError("{} and {} exclude each other. Give one of them.".format(*flags))
+
+    def changes(self, name: str) -> bool:
+        """Tell whether an option has another value than its default."""
+        value, default = getattr(self, name), getattr(type(self), name)
+        return value is not default and (default is None or as_list(value) != as_list(default))
+
+
+def rivals(record: Any) -> list[tuple[str, str]]:
+    """Return the pairs of options that exclude each other."""
+    return [(name, declared.rival) for name, declared, _ in parameters(record) if declared.rival]
+
+
+def names_of(record: Any) -> frozenset[str]:
+    return frozenset(parameter.name for parameter in parameters(record))
+
+
+def overridden(record: Any, defaults: Mapping[str, T], own: Mapping[str, T]) -> dict[str, T]:
+    """Return the defaults with the own values on top. An own option also displaces a default that excludes it."""
+    pairs = rivals(record)
+    displaced = {loser for pair in pairs for winner, loser in (pair, pair[::-1]) if winner in own}
+    return {name: value for name, value in defaults.items() if name not in displaced} | dict(own)
 
 
 def as_list(value: Any) -> list[Any]:
     """Return the items of a list, or a single value as a list of one."""
     return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else [value]
+
+
+def documented(record: Any = None) -> Callable[[T], T]:
+    """Put a record's options, by default the decorated class's own, into a docstring at the line {options}."""
+
+    def complete(target: T) -> T:
+        own = inspect.cleandoc(target.__doc__ or "")
+        described = {line.partition(" ")[0] for line in own.splitlines()}
+        left = [entry for entry in parameters(record or target) if entry.name not in described]
+        target.__doc__ = own.replace("{options}", "\n".join(map(_described, left)))
+        return target
+
+    return complete
+
+
+def _described(parameter: Parameter) -> str:
+    name, declared, default = parameter
+    text = f"{in_python(declared.help)} The command's {declared.usage}."
+    return f"{name} : default {default!r}\n{textwrap.indent(text, '    ')}"

@@ -1,15 +1,14 @@
 """Long loops report here. Nothing is shown unless the caller sets a display, as the command does on a terminal."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
+Display: TypeAlias = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
 
-display: ContextVar[Callable[[Iterable[Any], str, int | None], Iterable[Any]] | None] = ContextVar(
-    "display", default=None
-)
+display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def track(steps: Iterable[T], activity: str, total: int | None = None) -> Iterable[T]:
@@ -17,11 +16,16 @@ def track(steps: Iterable[T], activity: str, total: int | None = None) -> Iterab
     return show(steps, activity, total) if show else steps
 
 
-@contextmanager
-def hidden() -> Iterator[None]:
+def hidden() -> AbstractContextManager[None]:
     """Hide the loops inside one step of a loop that is itself tracked."""
-    token = display.set(None)
+    return setting(display, None)
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Give a context variable a value for the length of a `with` block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        display.reset(token)
+        variable.reset(token)

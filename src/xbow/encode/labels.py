@@ -1,58 +1,79 @@
 """Giving bags the labels of a labels file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.frames import label_columns
-from xbow.encode.windows import SLACK, Windows
+from xbow.core.index import fact_columns, label_columns
+from xbow.core.names import match_names
+from xbow.encode.windows import SLACK
+
+DRIFT = 3e-7  # times that were once float32 are off by up to this share
 
 
 @dataclass(frozen=True)
 class Labels:
     origin: str
-    table: pl.DataFrame  # line, name, time (for windows), label_0, label_1...
-    optional: bool = False  # an input that matches no row stays without labels
+    table: pl.DataFrame  # row, name; time, or start and end; the labels and the facts
+    label_names: tuple[str, ...]
+    locate: Callable[[int], str]  # says where a row is, for a message
+    is_optional: bool = False  # an input that matches no row stays without labels
+    keeps_unlisted: bool = False  # a bag without a row has an unknown label, instead of being left out
+    is_by_place: bool = False  # the rows have no names, and are in the order of the input's
+
+    @property
+    def has_segments(self) -> bool:
+        return "start" in self.table
 
 
-def attach_labels(index: pl.DataFrame, labels: Labels | None, windows: Windows | None) -> pl.DataFrame:
-    """Add the label columns to the bags' index. A bag without a label gets null."""
-    if labels is None:
-        return index
-    table, keys = labels.table, ["name"]
-    if windows:
-        # Times that were once float32 drift from their centres, the more the later they are.
-        number, time = (pl.col("time") / windows.hop).round(), pl.col("time")
-        allowed = pl.min_horizontal(SLACK + 3e-7 * time, windows.hop / 4)
-        table = table.filter((time - number * windows.hop).abs() <= allowed)
-        table = table.with_columns(window=number.cast(pl.Int64, strict=False)).drop("time")
-        index, keys = index.with_columns(window=number.cast(pl.Int64)), ["name", "window"]
-    columns = label_columns(table)
-    table = table.join(index, on=keys, how="semi", maintain_order="left").unique(
-        [*keys, *columns], keep="first", maintain_order=True
-    )
-    if table.is_empty() and labels.optional:
-        return index.drop("window", strict=False)
-    if table.is_empty():
-        raise _no_match(labels, index, windows)
-    if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "line")):
-        first, second = twice["line"][:2]
+class NoMatch(XbowError):
+    """The labels are of none of the bags."""
+
+
+def for_names(labels: Labels, names: pl.Series) -> pl.DataFrame:
+    """Return the rows that are about these names, with each name spelled as it is there."""
+    own, table = names.unique(maintain_order=True), labels.table
+    if labels.is_by_place:
+        if len(table) != len(own):
+            raise XbowError(f"{labels.origin} has {len(table):,} labels for {len(own):,} bags. Give one for each.")
+        return table.with_columns(name=own)
+    listed = table["name"].unique(maintain_order=True)
+    places = pl.Series(match_names(listed, own))
+    if (places < 0).all():
+        raise NoMatch(
+            f"{labels.origin}: no row matches a name of the input. Its last name is {shown(listed[-1])}, and the "
+            f"input's is {shown(own[-1])}. Spell them alike."
+        )
+    spelling = pl.DataFrame({"name": listed.filter(places >= 0), "own": own.gather(places.filter(places >= 0))})
+    return table.join(spelling, on="name", maintain_order="left").with_columns(name="own").drop("own")
+
+
+def attach_labels(index: pl.DataFrame, labels: Labels, hop: float | None = None) -> pl.DataFrame:
+    """Add the labels and the facts to the index of bags or, with a hop, of windows. A bag without a row gets null."""
+    table, keys = for_names(labels, index["name"]), ["name"]
+    if "time" in table and hop:
+        window, time = (pl.col("time") / hop).round(), pl.col("time")
+        is_centre = (time - window * hop).abs() <= pl.min_horizontal(SLACK + DRIFT * time.abs(), hop / 4)
+        named, keys = table, ["name", "window"]
+        index = index.with_columns(window=window.cast(pl.Int64))
+        table = table.filter(is_centre).with_columns(window=window.cast(pl.Int64, strict=False))
+        table = table.join(index, on=keys, how="semi", maintain_order="left")
+        _check_centres(labels, named, table, hop)
+    said = label_columns(table) + fact_columns(table)
+    table = table.unique([*keys, *said], keep="first", maintain_order=True)
+    if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
+        first, second = map(labels.locate, twice["row"][:2])
+        remedy = "Keep one of them." if hop else "Keep one of them or, if they are for windows, give -t."
+        raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
+    joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")
+    return joined.drop("window", strict=False)
+
+
+def _check_centres(labels: Labels, named: pl.DataFrame, matched: pl.DataFrame, hop: float) -> None:
+    if matched.is_empty():
         raise XbowError(
-            f"{labels.origin}, lines {first} and {second}: two labels for {shown(twice['name'][0])}. "
-            + ("Keep one of them." if windows else "Keep one of them or, if the second column is a time, add -t.")
+            f"{labels.locate(named['row'][-1])}: no time is a window's centre, such as {named['time'][-1]:g}. The "
+            f"centres are 0, {hop:g}, {2 * hop:g}... Give -t the labels' hop, or shift the times with -labelDelay."
         )
-    return index.join(table.drop("line"), on=keys, how="left", maintain_order="left").drop("window", strict=False)
-
-
-def _no_match(labels: Labels, index: pl.DataFrame, windows: Windows | None) -> XbowError:
-    named = labels.table.join(index, on="name", how="semi", maintain_order="left")
-    if windows and len(named):
-        return XbowError(
-            f"{labels.origin}: no time is a window's centre, such as {named['time'][-1]} on line {named['line'][-1]}. "
-            f"The centres are 0, {windows.hop:g}, {2 * windows.hop:g}... Give -t the labels' hop, or shift the times."
-        )
-    return XbowError(
-        f"{labels.origin}: no row matches a name of the input. Its last name is {shown(labels.table['name'][-1])}, "
-        f"and the input's is {shown(index['name'][-1])}. Spell them alike."
-    )

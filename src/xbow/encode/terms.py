@@ -1,13 +1,12 @@
 """Text into terms, and terms into sparse counts."""
 
 import unicodedata
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Ints, Matrix
-from xbow.core.frames import Frames, Terms
+from xbow.core.arrays import Ints, Sparse
+from xbow.core.frames import Frames, Terms, TokenisedFrames
 from xbow.core.model import Dictionary, Tokeniser
 from xbow.kernels.groups import spread
 
@@ -39,9 +38,8 @@ def split_terms(cells: pl.Series, tokeniser: Tokeniser) -> list[Terms]:
         return [_runs(Terms(characters, np.repeat(joined["frame"].to_numpy(), counts)), starts, length, "")]
     found = [tokens]
     for length in range(2, tokeniser.n_gram + 1):
-        found.append(
-            _runs(tokens, np.flatnonzero(tokens.frames[: 1 - length] == tokens.frames[length - 1 :]), length, " ")
-        )
+        is_within_cell = tokens.frames[: 1 - length] == tokens.frames[length - 1 :]
+        found.append(_runs(tokens, np.flatnonzero(is_within_cell), length, " "))
     return found
 
 
@@ -50,16 +48,19 @@ def _runs(units: Terms, starts: Ints, length: int, separator: str) -> Terms:
     return Terms(parts.select(pl.concat_str(pl.all(), separator=separator)).to_series(), units.frames[starts])
 
 
-def tokenise(columns: list[int], tokeniser: Tokeniser, block: Frames) -> Frames:
-    """Replace a block's text cells by their terms, unless that has been done."""
-    if not isinstance(block.text, pl.DataFrame):
-        return block
-    found = [terms for column in columns for terms in split_terms(block.text[str(column)], tokeniser)]
-    terms = Terms(pl.concat([part.terms for part in found]), np.concatenate([part.frames for part in found]))
-    return replace(block, text=terms)
+def terms_of(block: Frames, tokeniser: Tokeniser) -> Terms:
+    """Return the terms of all of a block's text cells, which a tokenised block has already."""
+    if isinstance(block, TokenisedFrames):
+        return block.terms
+    found = [terms for cells in block.texts for terms in split_terms(cells, tokeniser)]
+    return Terms(pl.concat([part.terms for part in found]), np.concatenate([part.frames for part in found]))
 
 
-def count_terms(terms: Terms, dictionary: Dictionary, rows: Ints, n_rows: int) -> Matrix:
+def tokenise(tokeniser: Tokeniser, block: Frames) -> TokenisedFrames:
+    return TokenisedFrames.of(block, terms_of(block, tokeniser))
+
+
+def count_terms(terms: Terms, dictionary: Dictionary, rows: Ints, n_rows: int) -> Sparse:
     """Count the known terms into a CSR array. rows gives each frame's row; n_rows and above stand for none."""
     from scipy.sparse import csr_array
 

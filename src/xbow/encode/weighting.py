@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from xbow.core.arrays import Floats, Matrix, is_dense, to_dense
+from xbow.core.arrays import Floats, Matrix, held_values, to_dense
 from xbow.core.limits import check_bags
-from xbow.core.model import Scaling
+from xbow.core.model import Scaling, ScalingKind
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
 from xbow.kernels.scaling import Summary, combine, scale, summarise
 
@@ -15,7 +15,7 @@ def log_weight(values: Matrix) -> None:
     >>> log_weight(values := np.float32([[0, 9]])); values.tolist()
     [[0.0, 1.0]]
     """
-    flat = values.reshape(-1) if is_dense(values) else values.data
+    flat = held_values(values)
 
     def weigh(part: slice) -> None:
         flat[part] = np.log10(flat[part] + np.float32(1), dtype=np.float64)
@@ -30,7 +30,7 @@ def learn_idf(values: Matrix) -> Floats:
 
 
 def idf_weight(values: Matrix, idf: Floats) -> None:
-    if is_dense(values):
+    if isinstance(values, np.ndarray):
         values *= idf
     else:
         values.data *= idf[values.indices]
@@ -54,15 +54,15 @@ def normalise(values: Matrix, frame_counts: Floats, norm: int | str) -> None:
     def weigh(rows: slice) -> None:
         values[rows] *= factors(rows)[:, None]
 
-    if is_dense(values):
+    if isinstance(values, np.ndarray):
         for_slices(weigh, len(values), 8 * values.shape[1])
     else:
         values.data *= np.repeat(factors(slice(None)), np.diff(values.indptr))
 
 
-def learn_output_scaling(values: Matrix, kind: str) -> Scaling:
+def learn_output_scaling(values: Matrix, kind: ScalingKind) -> Scaling:
     n_bags, n_columns = values.shape
-    if not is_dense(values) and kind == "normalize":
+    if not isinstance(values, np.ndarray) and kind == "normalize":
         return combine([Summary(n_bags, *(end(axis=0).toarray().ravel() for end in (values.min, values.max)))], kind)
     check_bags(n_bags, n_columns)
     parts = slices(n_bags, 4 * n_columns, max(16 * CACHE_BYTES, 256 * n_columns))
@@ -71,7 +71,7 @@ def learn_output_scaling(values: Matrix, kind: str) -> Scaling:
 
 def scale_output(values: Matrix, scaling: Scaling) -> Matrix:
     """Return the scaled values. Sparse ones stay sparse if no column is shifted."""
-    if not is_dense(values) and not scaling.shifts.any():
+    if not isinstance(values, np.ndarray) and not scaling.shifts.any():
         values.data /= scaling.divisors[values.indices]
         return values
     check_bags(*values.shape)

@@ -1,79 +1,156 @@
 """The input as a stream of blocks, and the one way to work on all of them."""
 
-import pickle
 import sys
-import tempfile
-import threading
-import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from xbow.core.frames import Frames
+from xbow.core.arrays import Mask
+from xbow.core.frames import Frames, Roster
 from xbow.core.progress import track
-from xbow.kernels.parallel import imap
+from xbow.kernels.groups import Pile, join_rosters
 
 T = TypeVar("T")
-Part: TypeAlias = Callable[[], Frames]  # produces a block, on whichever thread or worker calls it
 
-KEEP_BYTES = 256 << 20
+ROSTER_ROWS = 1_000_000  # up to this many names, the blocks' rosters are joined in one go
 
 
+class Block(NamedTuple):
+    frames: Frames
+    findings: Any = None  # what reading them showed, for the corpus's auditor
+
+
+Part: TypeAlias = Callable[[], Block]  # produces a block, on whichever thread or worker calls it
+Change: TypeAlias = Callable[[Frames], Frames]
+
+
+class Receipt(NamedTuple):
+    """What is known of a block that has been put away."""
+
+    n_frames: int
+    roster: Roster
+    findings: Any
+
+
+class Runner(Protocol):
+    """Where the work is done: on threads, or on a cluster."""
+
+    def results(self, work: Callable[..., T], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[T]:
+        """Yield work(part, *its arguments) for each part, in order, working ahead in parallel."""
+
+    def hold(self, parts: Iterable[Part], change: Change, *, are_cheap: bool) -> Iterator[tuple[Part, Receipt]]:
+        """Produce and change each block, and yield a part that has it at hand. Cheap ones may be produced again."""
+
+
+class Auditor(Protocol):
+    """Sees the findings of each block in order, and may stop the reading with an exception."""
+
+    def see(self, findings: Any) -> None: ...
+
+    def finish(self) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
 class Corpus:
-    """Blocks of frames in input order. A corpus of files can be walked once, a kept one any number of times."""
+    """Blocks of frames in input order, which can be walked once."""
 
-    def __init__(self, parts: Iterable[Part], n_parts: int | None = None, sizes: list[int] | None = None) -> None:
-        self.parts, self.n_parts = parts, n_parts
-        self.sizes = sizes or []  # each block's number of frames, once the corpus is kept
+    parts: Iterable[Part]
+    runner: Runner
+    auditor: Auditor | None = None
+    n_parts: int | None = None  # about how many there are, for the progress bar
+    is_cheap: bool = False  # reading a block again is as fast as fetching a copy
 
     def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
-        """Yield work(block, *its arguments) for each block, in order, working ahead in parallel."""
-        return iter(track(imap(partial(run, work), self.parts, *arguments), activity, self.n_parts))
+        """Yield work(frames, *its arguments) for each block, in order, working ahead in parallel."""
+        results = self.runner.results(partial(_run, work), self.parts, *arguments)
+        return self._audited(activity, results)
 
-    def keep(self, change: Callable[[Frames], Frames] | None = None) -> "Corpus":
-        """Read and change each block once, holding KEEP_BYTES of them in memory and the rest in a temporary file."""
-        if self.sizes and not change:
+    def keep(self, change: Change | None = None) -> "KeptCorpus":
+        """Read and change each block once, and keep it for any number of walks."""
+        parts, sizes = [], []
+        rosters = Pile[Roster](lambda pile: join_rosters(pile)[0], len, ROSTER_ROWS)
+        held = self.runner.hold(self.parts, change or same, are_cheap=self.is_cheap and not change)
+        for part, receipt in self._audited("reading", ((pair, pair[1].findings) for pair in held)):
+            parts.append(part)
+            sizes.append(receipt.n_frames)
+            rosters.add(receipt.roster)
+        return KeptCorpus(parts=parts, runner=self.runner, n_parts=len(parts), sizes=sizes, roster=rosters.total())
+
+    def _audited(self, activity: str, results: Iterable[tuple[T, Any]]) -> Iterator[T]:
+        for result, findings in track(results, activity, self.n_parts):
+            if self.auditor:
+                self.auditor.see(findings)
+            yield result
+        if self.auditor:
+            self.auditor.finish()
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeptCorpus(Corpus):
+    """Blocks that can be walked any number of times, and whose names and sizes are known."""
+
+    sizes: Sequence[int]  # each block's number of frames
+    roster: Roster
+    changes: tuple[Change, ...] = ()  # applied to each block on each walk
+
+    def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+        return super().map(activity, partial(_after_changes, self.changes, work), *arguments)
+
+    def changed(self, change: Change) -> "KeptCorpus":
+        """Return a view in which each block's values are changed. No copy is kept."""
+        return replace(self, changes=(*self.changes, change))
+
+    def filtered(self, is_kept: Callable[[Frames], Mask]) -> "KeptCorpus":
+        """Return a view in which each block has only some of its frames."""
+        sizes = list(self.map("selecting", partial(_count, is_kept)))
+        return replace(self.changed(partial(_take, is_kept)), sizes=sizes)
+
+    def keep(self, change: Change | None = None) -> "KeptCorpus":
+        """Return a copy in which the changes have been made, for a view that will be walked often."""
+        changes = (*self.changes, change) if change else self.changes
+        if not changes:
             return self
-        parts: list[Part] = []
-        sizes, size, spill = [], 0, None
-        for block in self.map("reading", change or same):
-            sizes.append(len(block))
-            size += sys.getsizeof(block)
-            if size <= KEEP_BYTES:
-                parts.append(partial(same, block))
-            else:
-                spill = spill or _Spill()
-                parts.append(spill.store(block))
-        return Corpus(parts, len(parts), sizes)
+        return replace(super().keep(partial(_after_changes, changes, same)), sizes=self.sizes)
 
 
-def run(work: Callable[..., T], part: Part, *arguments: Any) -> T:
-    return work(part(), *arguments)
+@dataclass(frozen=True)
+class Held:
+    """A part whose block is in memory."""
+
+    frames: Frames
+    receipt: Receipt
+
+    @classmethod
+    def of(cls, change: Change, part: Part) -> "Held":
+        frames, findings = part()
+        return cls(change(frames), Receipt(len(frames), frames.roster(), findings))
+
+    def __call__(self) -> Block:
+        return Block(self.frames)
+
+    def __sizeof__(self) -> int:
+        return sys.getsizeof(self.frames)
 
 
 def same(value: T) -> T:
     return value
 
 
-class _Spill:
-    """A private file without a name, so that not even a killed run leaves it behind."""
+def _run(work: Callable[..., T], part: Part, *arguments: Any) -> tuple[T, Any]:
+    frames, findings = part()
+    return work(frames, *arguments), findings
 
-    def __init__(self) -> None:
-        self.file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as its parts
-        self.lock = threading.Lock()
-        weakref.finalize(self, self.file.close)
 
-    def store(self, block: Frames) -> Part:
-        start = self.file.tell()
-        try:
-            pickle.dump(block, self.file, protocol=5)
-            self.file.flush()
-        except OSError as error:
-            advice = "learning keeps large inputs there; point TMPDIR to a folder with more room"
-            raise OSError(error.errno, f"{error.strerror} ({advice})", tempfile.gettempdir()) from error
-        return partial(self.load, start)
+def _count(is_kept: Callable[[Frames], Mask], frames: Frames) -> int:
+    return int(is_kept(frames).sum())
 
-    def load(self, start: int) -> Frames:
-        with self.lock:
-            self.file.seek(start)
-            return pickle.load(self.file)
+
+def _take(is_kept: Callable[[Frames], Mask], frames: Frames) -> Frames:
+    return frames.take(is_kept(frames))
+
+
+def _after_changes(changes: Sequence[Change], work: Callable[..., T], frames: Frames, *arguments: Any) -> T:
+    for change in changes:
+        frames = change(frames)
+    return work(frames, *arguments)

@@ -1,1 +1,1 @@
-"""From recordings, images and texts to frames, and the word vectors that texts need for it."""
+"""From recordings, images and texts to frames. kinds.py lists the extractors, and interface.py says what one is."""

@@ -1,171 +1,171 @@
-"""Reading a codebook file, openXBOW's or xbow's. docs/codebook.md defines the format."""
+"""Reading a codebook file, openXBOW's or xbow's, or an array of words. docs/codebook.md defines the format."""
 
-import json
-import unicodedata
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Floats, Ints
-from xbow.core.limits import MAX_COLUMNS, MAX_GRAM, MAX_WORDS
-from xbow.core.model import Codebook, Dictionary, Mixture, Model, Scaling, Tokeniser, Tree
-from xbow.core.settings import ENCODINGS, NORMS, check_combinations
-from xbow.formats.codebook_writer import VERSION
+from xbow.core.errors import XbowError
+from xbow.core.labels import LabelKind
+from xbow.core.layout import Layout
+from xbow.core.limits import MAX_WORDS
+from xbow.core.model import Chain, Codebook, Energy, Predictor, ScalingKind, StoredModel
+from xbow.core.settings import NORMS, SINGLE
+from xbow.formats.attributes import parse_layout
+from xbow.formats.codebook_parts import read_dictionary, read_numeric, read_scaling
+from xbow.formats.codebook_writer import NEWEST_VERSION
+from xbow.formats.foreign import refuse_pickle
 from xbow.formats.lines import Lines
-from xbow.formats.tables.attributes import parse_layout
+from xbow.formats.paths import ending
+from xbow.formats.readers.arrays import Npy
 
-_SCALINGS = {
-    f"{kind}{side}": (kind, f"{side.lower()}_scaling")
-    for kind in ("standardize", "normalize")
-    for side in ("Input", "Output")
+_SCALINGS: dict[str, tuple[ScalingKind, str]] = {
+    "standardizeInput": ("standardize", "input_scaling"),
+    "normalizeInput": ("normalize", "input_scaling"),
+    "standardizeOutput": ("standardize", "output_scaling"),
+    "normalizeOutput": ("normalize", "output_scaling"),
 }
 _NUMERIC = {f"{maker}Numeric{kind}": kind for maker in ("codebook", "xbow") for kind in ("", "NGram", "GMM", "Tree")}
+# xbow's lines that hold JSON about one stream: the field that each fills, and its conversion.
+_JSON_FIELDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "name": ("naming", str),
+    "standardizeBy": ("standardize_by", str),
+    "extraction": ("extraction", lambda value: {**value, "features": str(value["features"])}),
+}
 
 
-def read_codebook(path: str, encoding: str = "utf-8") -> Model:
+def read_codebook(path: str, encoding: str = "utf-8") -> Chain:
+    if ending(path) == ".npy":
+        return _read_centres(path)
+    refuse_pickle(path)
     lines = Lines(path, "Give -b a whole file that -B wrote.", encoding=encoding, flag="-codebookEncoding")
-    parts: dict[str, Any] = {}
-    extras: dict[str, Any] = {}
-    codebooks = []
+    draft = _Draft(lines)
     while lines.more():
         key, *values = lines.fields("a part")
         if key == "xbow" and values:
-            extras[values[0]] = _extra(lines, values[0], ";".join(values[1:]))
-        elif key in _NUMERIC:
-            codebooks.append(_numeric(lines, _NUMERIC[key], values[0] if values else "count"))
+            draft.read_own_line(values[0], ";".join(values[1:]))
+        else:
+            draft.read_part(key, values)
+    if draft.is_own and not draft.has_ended:
+        raise lines.error("the file ends without the line xbow;end, so it is cut short")
+    return replace(draft.chain(), predictor=draft.predictor)
+
+
+def _read_centres(path: str) -> Chain:
+    """Take words that were made elsewhere, such as scikit-learn's cluster_centers_."""
+    stored = Npy.at(path, path)
+    if not 1 <= stored.shape.n_frames <= MAX_WORDS:
+        raise XbowError(f"{path} has {stored.shape.n_frames:,} words. A codebook has 1 to {MAX_WORDS:,}, a row each.")
+    with np.errstate(over="ignore"):
+        words = np.ascontiguousarray(stored.read(slice(0, stored.shape.n_frames)), np.float32)
+    if not np.isfinite(words).all():
+        raise XbowError(f"{path} has a value that is no finite number. Each row must be a word.")
+    return Chain({SINGLE: StoredModel(codebooks=(Codebook(words),))})
+
+
+@dataclass
+class _Draft:
+    """A file that is being read."""
+
+    lines: Lines
+    streams: dict[str, dict[str, Any]] = field(default_factory=lambda: {SINGLE: {}})  # the fields of each model
+    labels: tuple[LabelKind, ...] = ()
+    predictor: Predictor | None = None
+    is_own: bool = False
+    has_ended: bool = False
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return next(reversed(self.streams.values()))
+
+    def read_part(self, key: str, values: list[str]) -> None:
+        lines, fields = self.lines, self.fields
+        if key in _NUMERIC:
+            codebook = read_numeric(lines, _NUMERIC[key], values[0] if values else "count")
+            fields["codebooks"] = (*fields.get("codebooks", ()), codebook)
         elif key in _SCALINGS:
-            parts[_SCALINGS[key][1]] = _scaling(lines, *_SCALINGS[key])
+            kind, side = _SCALINGS[key]
+            fields[side] = read_scaling(lines, kind, side)
         elif key == "removeLowEnergy" and len(values) == 2:
-            parts["energy"] = lines.whole(values[0], "a column", 1) - 1, lines.number(values[1], "a threshold")
+            fields["energy"] = Energy(lines.whole(values[0], "a column", 1) - 1, lines.number(values[1], "a threshold"))
         elif key == "log":
-            parts["log"] = True
+            fields["log"] = True
         elif key == "idf":
-            parts["idf"] = lines.matrix(1, None, "idf")[0]
-        elif key == "codebookText":
-            parts["dictionary"] = _dictionary(lines, own="version" in extras)
+            fields["idf"] = lines.matrix(1, None, "idf")[0]
+        elif key in ("codebookText", "xbowText"):
+            fields["dictionary"] = read_dictionary(lines, is_own=self.is_own)
         else:
             raise lines.unexpected("a part of a codebook, such as codebookNumeric")
-    if "version" in extras and "end" not in extras:
-        raise lines.error("the file ends without the line xbow;end, so it is cut short")
-    layout = extras.get("attributes") or extras.get("attributesAlt")
-    layout = layout and replace(layout, headings=extras.get("columns"))
-    model = Model(layout, codebooks=tuple(codebooks), norm=extras.get("norm", 0), **parts)
-    if problem := _inconsistency(model):
-        raise lines.error(problem)
-    return model
+
+    def read_own_line(self, key: str, text: str) -> None:
+        lines, expected = self.lines, f"a valid value for {key}"
+        if key == "version":
+            lines.check_version(text, NEWEST_VERSION)
+            self.is_own = True
+        elif key == "end":
+            self.has_ended = True
+        elif key == "stream":
+            self._start_stream(lines.json(text, expected, str))
+        elif key == "classes":
+            self.labels = lines.json(text, expected, _label_kinds)
+        elif key == "predictor":
+            self.predictor = self._read_predictor(*lines.json(text, expected, _predictor_head))
+        elif key in _JSON_FIELDS:
+            name, convert = _JSON_FIELDS[key]
+            self.fields[name] = lines.json(text, expected, convert)
+        elif key == "norm":
+            self.fields["norm"] = lines.json(f'"{text}"', expected, {str(norm): norm for norm in NORMS}.__getitem__)
+        elif key in ("attributes", "attributesAlt"):
+            self.fields["layout"] = lines.json(f'"{text}"', expected, lambda letters: parse_layout(key, letters))
+        elif key == "columns" and "layout" in self.fields:
+            headings = lines.json(f"[{text}]", expected, lambda values: tuple(map(str, values)))
+            self.fields["layout"] = replace(self.fields["layout"], headings=headings)
+
+    def chain(self) -> Chain:
+        models = {stream: StoredModel(**fields) for stream, fields in self.streams.items()}
+        for model in models.values():
+            if problem := _inconsistency(model):
+                raise self.lines.error(problem)
+        return Chain(models, self.labels)
+
+    def _start_stream(self, stream: str) -> None:
+        parts_before = self.streams.pop(SINGLE, {})
+        if stream in self.streams or stream == SINGLE or parts_before or self.predictor:
+            raise self.lines.unexpected("a new stream, before all of its parts")
+        self.streams[stream] = {}
+
+    def _read_predictor(self, heading: str, classes: tuple[str, ...], window: tuple[float, float] | None) -> Predictor:
+        rows = self.lines.matrix(len(classes) or 1, 1 + self.chain().n_columns, "weights", dtype=pl.Float64)
+        return Predictor(heading, classes, rows[:, 1:].copy(), rows[:, 0], window)
 
 
-def _extra(lines: Lines, key: str, value: str) -> Any:
-    if key == "version":
-        lines.check_version(value, VERSION)
-    try:
-        if key in ("attributes", "attributesAlt"):
-            return parse_layout(key, value)
-        if key == "columns":
-            return tuple(map(str, json.loads(f"[{value}]")))
-        return {str(norm): norm for norm in NORMS}[value] if key == "norm" else value
-    except (ValueError, KeyError, RecursionError) as error:
-        raise lines.unexpected(f"a valid value for {key}") from error
+def _label_kinds(pairs: Any) -> tuple[LabelKind, ...]:
+    return tuple(LabelKind(str(name), None if own is None else tuple(map(str, own))) for name, own in pairs)
 
 
-def _scaling(lines: Lines, kind: str, side: str) -> Scaling:
-    placeholders = kind == "normalize" and side == "input_scaling"
-    shifts = lines.matrix(1, None, "shifts", infinite=placeholders)[0]
-    divisors = lines.matrix(1, len(shifts), "divisors", infinite=placeholders)[0]
-    return Scaling(kind, shifts, np.where(divisors == 0, 1, divisors))
+def _predictor_head(value: Any) -> tuple[str, tuple[str, ...], tuple[float, float] | None]:
+    window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
+    return str(value["label"]), tuple(map(str, value["classes"])), window
 
 
-def _dictionary(lines: Lines, *, own: bool) -> Dictionary:
-    stop_chars = lines.take(1, "stop characters")[0]
-    n_gram, n_char_gram = (lines.whole(lines.take(1, what)[0], what, 0, MAX_GRAM) for what in ("nGram", "nCharGram"))
-    terms = lines.take(lines.whole(lines.take(1, "terms")[0], "the number of terms"), "terms")
-    if len(known := set(terms)) < len(terms):
-        line = lines.n_read - len(terms) + 1 + pl.Series(terms).is_first_distinct().arg_min()  # type: ignore[operator]
-        raise lines.error("this term stands in the dictionary twice", line)
-    if not own:  # openXBOW keeps text as typed, and xbow compares it in NFC
-        for place, term in enumerate(terms):
-            if (normal := unicodedata.normalize("NFC", term)) not in known:
-                terms[place] = normal
-                known.add(normal)
-    return Dictionary(Tokeniser(stop_chars, n_gram, n_char_gram), pl.Series(terms, dtype=pl.String))
-
-
-def _numeric(lines: Lines, kind: str, encode: str) -> Codebook:
-    if encode not in ENCODINGS or (encode == "fisher" and kind != "GMM") or (encode != "count" and kind == "NGram"):
-        raise lines.unexpected("an encoding that suits this part")
-    header = lines.fields("words")
-    if len(header) not in ((3,) if kind == "GMM" else (2, 3, 4, 5)):
-        raise lines.unexpected("words;features;mode" if kind == "GMM" else "words;features;a;gaussian;off")
-    n_words = lines.whole(header[0], "the number of words", 1, MAX_WORDS)
-    n_features = lines.whole(header[1], "the number of features", 1, MAX_COLUMNS)
-    if kind == "GMM":
-        gmm = lines.whole(header[2], "the mode", 1, 2)
-        means, priors = lines.matrix(n_words, n_features, "means"), _not_below(lines, n_words, 1, "priors", 0)
-        variances = _not_below(lines, n_words, n_features, "variances", 0)
-        mixture = Mixture(priors[:, 0], np.maximum(variances, np.finfo(np.float32).tiny))
-        return Codebook(means, gmm=gmm, encode=encode, mixture=mixture)
-    assignments = lines.whole(header[2], "-a", 1) if len(header) > 2 else None
-    gaussian, off = (float(np.float32(lines.number(text, "a distance", 0))) for text in [*header[3:], "0", "0"][:2])
-    codebook = Codebook(lines.matrix(n_words, n_features, "words"), assignments, gaussian, off, encode=encode)
-    if kind == "NGram":
-        return replace(codebook, runs=_runs(lines, codebook))
-    return replace(codebook, tree=_tree(lines, n_words, n_features)) if kind == "Tree" else codebook
-
-
-def _not_below(lines: Lines, n_rows: int, n_columns: int, what: str, low: float) -> Floats:
-    values = lines.matrix(n_rows, n_columns, what)
-    if len(wrong := np.flatnonzero((values < low).any(axis=1))):
-        raise lines.error(f"{what} cannot be below {low}", lines.n_read - n_rows + 1 + wrong[0])
-    return values
-
-
-def _indexes(lines: Lines, n_rows: int, n_columns: int, what: str, stop: int | Ints) -> Ints:
-    values = _not_below(lines, n_rows, n_columns, what, 0)
-    if len(wrong := np.flatnonzero(((values >= stop) | (values % 1 > 0)).any(axis=1))):
-        raise lines.error(f"an index of {what} is out of range", lines.n_read - n_rows + 1 + wrong[0])
-    return values.astype(np.intp)
-
-
-def _runs(lines: Lines, codebook: Codebook) -> dict[int, Ints]:
-    used, runs = lines.fields("runs"), {}
-    if len(used) != 3 or not {"1"} <= set(used) <= {"0", "1"}:
-        raise lines.unexpected("which runs are in use, as in 0;1;0")
-    for length in (length for length, flag in enumerate(used, 1) if flag == "1"):
-        check_combinations(codebook.n_nearest, length)
-        n_runs = lines.whole(lines.fields("runs")[-1], "the number of runs", 1)
-        runs[length] = _indexes(lines, n_runs, length, "runs", len(codebook.words))
-    return runs
-
-
-def _tree(lines: Lines, n_words: int, n_features: int) -> Tree:
-    n_inner = lines.whole(lines.fields("nodes")[-1], "the number of inner nodes", 1, MAX_WORDS)
-    centres = lines.matrix(n_inner, n_features, "nodes")
-    # A parent stands before its children, so there is no cycle.
-    stops = np.minimum(np.arange(1, n_inner + n_words), n_inner)[:, None]
-    parents = _indexes(lines, n_inner + n_words - 1, 1, "parents", stops)[:, 0]
-    n_children = np.bincount(parents, minlength=n_inner)
-    if not 1 <= n_children.min() <= n_children.max() <= 1024:
-        raise lines.error("each inner node needs 1 to 1,024 children")
-    return Tree(centres, np.concatenate([[-1], parents]))
-
-
-def _inconsistency(model: Model) -> str | None:
+def _inconsistency(model: StoredModel) -> str | None:
     if not model.n_columns:
         return "the file ends without any words or terms"
     for what, row in (("idf", model.idf), ("output scaling", model.output_scaling and model.output_scaling.shifts)):
         if row is not None and len(row) != model.n_columns:
             return f"the {what} has {len(row)} entries for {model.n_columns} columns"
-    if layout := model.layout:
-        n_columns, scaling = len(layout.roles), model.input_scaling
-        if (
-            [len(group) for group in layout.groups.values()] != [c.words.shape[1] for c in model.codebooks]
-            or (layout.headings is not None and len(layout.headings) != n_columns)
-            or (
-                scaling and (len(scaling.shifts) != n_columns or not np.isfinite(scaling.shifts[layout.features]).all())
-            )
-            or (model.energy and model.energy[0] >= n_columns)
-        ):
-            return f"the parts do not fit the stored layout, {layout}"
+    if model.layout and not _fits(model, model.layout):
+        return f"the parts do not fit the stored layout, {model.layout}"
     return None
+
+
+def _fits(model: StoredModel, layout: Layout) -> bool:
+    n_columns, scaling = len(layout.roles), model.input_scaling
+    if [len(group) for group in layout.groups.values()] != [book.words.shape[1] for book in model.codebooks]:
+        return False
+    if scaling and (len(scaling.shifts) != n_columns or not np.isfinite(scaling.shifts[layout.features]).all()):
+        return False
+    has_all_headings = layout.headings is None or len(layout.headings) == n_columns
+    return has_all_headings and (model.energy is None or model.energy.column < n_columns)

@@ -1,7 +1,6 @@
 """LIBLINEAR's logistic models, and their predictions as JSON."""
 
 import json
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -9,11 +8,10 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from xbow.core import log
 from xbow.core.arrays import Floats, Matrix
 from xbow.core.errors import XbowError
 from xbow.formats.lines import Lines
-
-log = logging.getLogger(__name__)
 
 SOLVERS = ("L2R_LR", "L1R_LR", "L2R_LR_DUAL")
 
@@ -44,7 +42,7 @@ class Logistic:
 
 
 def read_logistic(path: str) -> Logistic:
-    lines = Lines(path, "Give -svmModel a whole model from LIBLINEAR's train, with -s 0, 6 or 7.", separator=" ")
+    lines = Lines(path, "Give -svmModel a whole model from LIBLINEAR's train, with solver 0, 6 or 7.", separator=" ")
 
     def values(key: str) -> list[str]:
         if bool(rest := lines.values(key)) == (key == "w"):  # only w stands alone
@@ -71,5 +69,5 @@ def write_predictions(file: IO[bytes], model: Logistic, values: Matrix) -> None:
     for index, chances in enumerate(model.probabilities(values)):
         classes = {f"Class{label}prob": float(f"{p:.8g}") for label, p in zip(model.labels, chances, strict=True)}
         prediction = model.labels[chances.argmax()]
-        records.append(json.dumps({"Index": str(index), "Feature": feature, **classes, "Prediction": prediction}))
-    file.write(("[\n" + ",\n".join(records) + "\n]\n").encode())
+        records.append({"Index": str(index), "Feature": feature, **classes, "Prediction": prediction})
+    file.write(f"{json.dumps(records, indent=1)}\n".encode())

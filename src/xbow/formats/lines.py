@@ -1,11 +1,17 @@
 """Reading a small text format line by line, with errors that name the line."""
 
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError, shown
 from xbow.formats.source import open_source, read_all
+
+T = TypeVar("T")
 
 
 class Lines:
@@ -45,6 +51,15 @@ class Lines:
         if found != key:
             raise self.unexpected(key)
         return rest
+
+    def json(self, text: str, expected: str, convert: Callable[[Any], T]) -> T:
+        """Return JSON from the last line, converted by a function that fails on anything of another form."""
+        try:
+            value = json.loads(text)
+            json.dumps(value, ensure_ascii=False).encode()  # JSON can spell half of a surrogate pair
+            return convert(value)
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+            raise self.unexpected(expected) from error
 
     def check_version(self, text: str, newest: int) -> None:
         if (version := self.whole(text, "a format version", 1)) > newest:

@@ -2,19 +2,18 @@
 
 import errno
 import glob
-import logging
 import os
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
+from xbow.core import log
+from xbow.core.cells import printable
 from xbow.core.errors import XbowError
-from xbow.formats.staging import STANDARD
+from xbow.core.option import as_list
 
-log = logging.getLogger(__name__)
-
-TABLE_ENDINGS = (".csv", ".tsv", ".arff", ".parquet", ".npy")
+STANDARD = "-"  # stands for standard input or output
 
 
 def ending(path: str) -> str:
@@ -26,11 +25,23 @@ def ending(path: str) -> str:
     return os.path.splitext(path.lower().removesuffix(".gz"))[1]
 
 
+def is_paths(given: object) -> bool:
+    """Tell a path, or a list of them, from data."""
+    items = given if isinstance(given, list | tuple) else [given]
+    return bool(items) and all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def as_paths(given: object) -> list[str]:
+    if not is_paths(given):
+        raise XbowError("Expected the path of a file or a folder, a pattern, or a list of them that is not empty.")
+    return [os.fspath(path) for path in as_list(given)]
+
+
 def without_ending(path: str) -> str:
     return os.path.splitext(path[:-3] if path.lower().endswith(".gz") else path)[0]
 
 
-def find_files(given: Sequence[str], endings: Collection[str] = TABLE_ENDINGS, skip: Collection[str] = ()) -> list[str]:
+def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[str] = ()) -> list[str]:
     """Keep the given order, and sort what a folder or a pattern finds. `skip` is left out of what they find."""
     skipped, files = {os.path.realpath(path) for path in skip}, []
     for path in given:
@@ -61,18 +72,50 @@ def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
     return []
 
 
-def file_names(paths: Sequence[str]) -> list[str]:
+def file_stems(paths: Sequence[str]) -> list[str]:
     """Name each file by its stem. Files that would share a name get their paths from the common folder.
 
-    >>> file_names(["in/a/x.csv", "in/b/x.csv", "in/b/y.csv.gz"])
+    >>> file_stems(["in/a/x.csv", "in/b/x.csv", "in/b/y.csv.gz"])
     ['a/x', 'b/x', 'y']
     """
-    whole = [os.path.abspath("stdin" if path == STANDARD else path) for path in paths]
-    names = [without_ending(os.path.basename(path)) for path in whole]
+    names = [without_ending(os.path.basename(os.path.abspath("stdin" if path == STANDARD else path))) for path in paths]
     for shorten in (without_ending, str):
         counts = Counter(names)
         if len(counts) < len(names):
-            common = os.path.commonpath(whole)
-            longer = (shorten(os.path.relpath(path, common)).replace(os.sep, "/") for path in whole)
+            longer = map(shorten, from_common_folder(paths))
             names = [long if counts[name] > 1 else name for name, long in zip(names, longer, strict=True)]
-    return [unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode()) for name in names]
+    return [unicodedata.normalize("NFC", printable(name)) for name in names]
+
+
+def from_common_folder(paths: Sequence[str], folders: Sequence[str] = ()) -> list[str]:
+    """Return each file's path, with /, from the deepest folder that holds them all and the other folders too."""
+    return without_common_start(
+        [Path(os.path.abspath(path)) for path in paths], list(map(Path, map(os.path.abspath, folders)))
+    )
+
+
+def without_common_start(files: Sequence[PurePath], folders: Sequence[PurePath] = ()) -> list[str]:
+    """Files on two Windows drives have nothing in common, and keep their drives."""
+    homes = [folder.parts for folder in (*(file.parent for file in files), *folders)]
+    n_common = len(os.path.commonprefix(homes))  # noqa: RUF071 - these are tuples of folders
+    return [type(file)(*file.parts[n_common:]).as_posix() for file in files]
+
+
+class Watch:
+    """Notices a file that is replaced, cut short or added to after the watch has begun."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.states = {path: _state(path) for path in paths if os.path.isfile(path)}
+
+    def check(self) -> None:
+        for path, state in self.states.items():
+            if _state(path) != state:
+                raise XbowError(f"{path} changed while it was being read. Run again when it has been written in full.")
+
+
+def _state(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -1,15 +1,15 @@
 """Writing files whole or not at all."""
 
+import errno
 import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from xbow.core.errors import XbowError
-
-STANDARD = "-"  # stands for standard input or output
+from xbow.formats.paths import STANDARD
 
 
 def check_outputs(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
@@ -18,7 +18,7 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     for path in outputs:
         if os.path.isdir(path):
             raise XbowError(f"{path} is a folder. Give the name of a file.")
-        if _is_stream(path):
+        if is_stream(path):
             continue
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.isdir(folder):
@@ -35,7 +35,7 @@ class Staging:
 
     def __init__(self) -> None:
         self.moves: list[tuple[str, str]] = []
-        self.watched: dict[str, object] = {}
+        self.locks = ExitStack()
         self.new_folders: list[str] = []
 
     def __enter__(self) -> "Staging":
@@ -46,6 +46,7 @@ class Staging:
             if not failure:
                 self._commit()
         finally:
+            self.locks.close()
             for temporary, _target in self.moves:
                 with suppress(FileNotFoundError):
                     os.remove(temporary)
@@ -59,33 +60,40 @@ class Staging:
             os.mkdir(path)
             self.new_folders.append(path)
 
+    def lock(self, paths: Iterable[str]) -> None:
+        """Wait until no other run adds rows to these files, and keep others waiting until they are in place."""
+        # In one order for all runs, so that no two wait for each other.
+        for target in sorted(os.path.realpath(path) for path in paths if not is_stream(path)):
+            folder, name = os.path.split(target)
+            self.locks.enter_context(_locked(os.path.join(folder, f".{name}.lock")))
+
     @contextmanager
-    def open(self, path: str, *, appending: bool = False) -> Iterator[IO[bytes]]:
-        """Open the file that will become `path`. A caller that is `appending` copies the old content itself."""
+    def open(self, path: str) -> Iterator[IO[bytes]]:
+        """Open the file that will become `path`."""
         try:
             if path == STANDARD:
+                if sys.stdout is None:
+                    raise XbowError("Standard output is closed. Give the name of a file instead of -.")
                 yield sys.stdout.buffer
                 sys.stdout.buffer.flush()
-            elif _is_stream(path):  # a device or a pipe must not be replaced by a file
+            elif is_stream(path):  # a device or a pipe must not be replaced by a file
                 with open(path, "wb") as file:
                     yield file
             else:
                 target = os.path.realpath(path)
                 temporary = os.path.join(os.path.dirname(target), f".xbow-{os.urandom(8).hex()}.tmp")
                 self.moves.append((temporary, target))
-                if appending:
-                    self.watched[target] = _state(target)
                 with open(temporary, "xb") as file:
                     with suppress(FileNotFoundError):
                         shutil.copymode(target, temporary)
                     yield file
         except OSError as error:
-            raise OSError(error.errno, error.strerror or str(error), path) from error
+            is_about_an_input = error.filename and not str(error.filename).endswith(".tmp")
+            raise OSError(
+                error.errno, error.strerror or str(error), error.filename if is_about_an_input else path
+            ) from error
 
     def _commit(self) -> None:
-        for target, state in self.watched.items():
-            if _state(target) != state:
-                raise XbowError(f"{target} changed while rows were being added. Run appending jobs one at a time.")
         try:
             self._move_all()
         except KeyboardInterrupt:  # some files are new already, so finish the set
@@ -94,7 +102,7 @@ class Staging:
     def _move_all(self) -> None:
         for temporary, target in self.moves:
             if os.path.exists(temporary):
-                os.replace(temporary, target)
+                _move(temporary, target)
 
 
 @contextmanager
@@ -105,17 +113,40 @@ def single_output(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _is_stream(path: str) -> bool:
+@contextmanager
+def _locked(path: str) -> Iterator[None]:
+    """Hold the lock on a file that exists only while it is held."""
+    from filelock import lock_descriptor
+
+    while True:
+        with open(path, "ab") as file:
+            lock_descriptor(file.fileno())
+            if _identity(path) != _identity(file.fileno()):
+                continue  # the last holder has removed this one
+            try:
+                yield
+            finally:
+                with suppress(PermissionError):  # Windows keeps an open file
+                    os.remove(path)
+            return
+
+
+def _move(temporary: str, target: str) -> None:
+    try:
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.errno not in (errno.EBUSY, errno.EXDEV):
+            raise
+        shutil.copyfile(temporary, target)  # a file that is mounted into a container can be filled, but not replaced
+
+
+def is_stream(path: str) -> bool:
     return path == STANDARD or (os.path.exists(path) and not os.path.isfile(path))
 
 
-def _identity(path: str) -> object:
+def _identity(path: str | int) -> object:
     try:
         status = os.stat(path)
     except OSError:
-        return os.path.normcase(os.path.realpath(path))
+        return os.path.normcase(os.path.realpath(str(path)))
     return status.st_dev, status.st_ino
-
-
-def _state(path: str) -> object:
-    return os.path.exists(path) and ((status := os.stat(path)).st_ino, status.st_size, status.st_mtime_ns)

@@ -12,25 +12,34 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
-from xbow.core.option import check_options
+from xbow.core.option import documented
 from xbow.formats.staging import single_output
-from xbow.harmonium.model import Network, Views
-from xbow.harmonium.model_file import read_network, write_network
-from xbow.harmonium.settings import Training
+from xbow.harmonium.model import HarmoniumModel, Views
+from xbow.harmonium.model_file import read_model, write_model
+from xbow.harmonium.options import TrainingOptions
 from xbow.harmonium.training import train
-from xbow.harmonium.views import side_by_side
+from xbow.harmonium.views import as_views
 from xbow.kernels.parallel import threads
 
 _INPUT = {"accept_sparse": "csr", "dtype": np.float32}
 
 
+@documented()
 @dataclass(eq=False, repr=False, kw_only=True)
-class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, Training):  # type: ignore[misc]
+class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, TrainingOptions):  # type: ignore[misc]
     """Fuse views of the same samples into a few hidden units that are trained together with a classifier.
 
-    `X` holds the views side by side, dense or sparse: first `n_binary` columns of binary views, then the real ones.
-    The other parameters are the options of `xbow harmonium` under their Python names.
+    `X` holds the views side by side, dense or sparse: first the columns of binary views, then the real ones.
 
+    Parameters
+    ----------
+    n_binary : default 0
+        How many of the columns are of binary views.
+    {options}
+
+    Examples
+    --------
+    >>> import numpy as np
     >>> X = np.array([[1, 0, 0.1], [2, 0, 0.3], [0, 1, 0.9], [0, 3, 0.8]])
     >>> model = Harmonium(n_binary=2, units=2).fit(X, ["a", "a", "b", "b"])
     >>> model.predict([[1, 0, 0.2]]).tolist(), model.transform(X).shape
@@ -41,7 +50,7 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the hidden units and the classifier. With c2=0, `y` may be left out."""
-        check_options(self)
+        self.check()
         if y is None and not self.c2:
             X = validate_data(self, X, **_INPUT)
             classes, truth = np.empty(0), np.full(X.shape[0], -1)
@@ -64,24 +73,24 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         hidden = self._hidden(X)
         if not len(self.classes_):
             raise XbowError("This harmonium was fitted without labels, so it only transforms. Give fit a y.")
-        return self.network_.predict(hidden)
+        return self.model_.predict(hidden)
 
     def decision_function(self, X: Any) -> Floats:
         """Return each class's score, or for two classes the second's less the first's."""
-        scores = self._hidden(X) @ self.network_.classifier.T
+        scores = self._hidden(X) @ self.model_.classifier.T
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `xbow harmonium -b` reads."""
         check_is_fitted(self)
         with single_output(path) as file:
-            write_network(file, self.network_)
+            write_model(file, self.model_)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        network = read_network(os.fspath(path))
-        n_binary, units = network.weights.w.shape
-        return cls(n_binary=n_binary, units=units, threshold=network.threshold)._take(network)
+        model = read_model(os.fspath(path))
+        n_binary, units = model.weights.w.shape
+        return cls(n_binary=n_binary, units=units, threshold=model.threshold)._take(model)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -89,17 +98,17 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _take(self, network: Network) -> Self:
-        self.network_, self.classes_ = network, np.array(network.classes)
-        self.n_features_in_ = sum(network.binary_widths + network.real_widths)
-        self._n_features_out = network.classifier.shape[1]
+    def _take(self, model: HarmoniumModel) -> Self:
+        self.model_, self.classes_ = model, np.array(model.classes)
+        self.n_features_in_ = sum(model.binary_widths + model.real_widths)
+        self._n_features_out = model.classifier.shape[1]
         return self
 
     def _hidden(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **_INPUT)
-        return self.network_.hidden(_views(X, sum(self.network_.binary_widths)))
+        return self.model_.hidden(_views(X, sum(self.model_.binary_widths)))
 
 
 def _views(X: Any, n_binary: int) -> Views:
-    return side_by_side([X[:, :n_binary]], [X[:, n_binary:]], X.shape[0])
+    return as_views([X[:, :n_binary]], [X[:, n_binary:]], X.shape[0])

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from xbow.core.arrays import Floats, Matrix, to_dense
+from xbow.core.arrays import Floats, Matrix, Sparse, to_dense
 from xbow.core.limits import check_bags
 from xbow.core.model import Scaling
 from xbow.kernels.scaling import scale
@@ -40,7 +40,7 @@ class Views:
     real_widths: tuple[int, ...]
     headings: tuple[tuple[str, ...], ...] = ()  # of each view's columns, if it came from a file
 
-    def x(self, threshold: float) -> Matrix:
+    def x(self, threshold: float) -> Sparse:
         return csr_array(self.binary > threshold).astype(np.float32)
 
     def z(self, scaling: Scaling | None = None) -> Floats:
@@ -49,7 +49,7 @@ class Views:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class HarmoniumModel:
     """All that a model file stores."""
 
     binary_widths: tuple[int, ...]

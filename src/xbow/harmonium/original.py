@@ -11,9 +11,9 @@ from scipy.sparse import csr_array
 
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import shown
+from xbow.core.labels import as_labels
 from xbow.formats.lines import Lines
-from xbow.formats.pairs import MAX_INDEX, parse_pairs, split_words
-from xbow.formats.tables.blocks import as_labels
+from xbow.formats.sparse_pairs import MAX_INDEX, parse_pairs, split_words
 
 _LIMITS = {"cd max iter": "cd_steps", "em max iter": "rounds"}
 _TOLERANCES = {"cd convergence": "cd_tolerance", "em convergence": "tolerance"}
@@ -27,7 +27,7 @@ class Experiment:
     paths: list[str]  # of the training and the test data
     widths: list[int]  # of the text, the SIFT and the real view
     n_classes: int | None
-    training: dict[str, Any]  # under the names of Training
+    training: dict[str, Any]  # under the names of TrainingOptions
 
 
 @dataclass(frozen=True)

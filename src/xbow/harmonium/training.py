@@ -1,6 +1,5 @@
 """Training a harmonium: a Crammer-Singer SVM and steps of contrastive divergence take turns."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from itertools import islice
@@ -10,27 +9,26 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
+from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import XbowError
 from xbow.core.limits import check_memory
 from xbow.core.progress import track
 from xbow.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
-from xbow.harmonium.model import Network, Views, Weights
-from xbow.harmonium.settings import C2, Training
+from xbow.harmonium.model import HarmoniumModel, Views, Weights
+from xbow.harmonium.options import C2, TrainingOptions
 from xbow.kernels.scaling import combine, summarise
-
-log = logging.getLogger(__name__)
 
 BATCH = 200  # samples in a gradient
 FEWEST_STEPS = 20  # in a round, which otherwise is one pass over the samples
 
 
-def train(views: Views, classes: list[Any], truth: Ints, settings: Training) -> Network:
+def train(views: Views, classes: list[Any], truth: Ints, settings: TrainingOptions) -> HarmoniumModel:
     """Learn from the views. `truth` has each sample's place in `classes`, or -1 if its class is not known."""
     if len(classes) < 2 and (classes or settings.c2):
         raise XbowError(
             f"The samples have {'one class only' if classes else 'no labels'}. Give labels of two or more classes, "
-            "or give none and set C2 to 0."
+            "or give none and `-C2 0`."
         )
     n_inputs = views.binary.shape[1] + views.real.shape[1]
     check_memory(4 * n_inputs * (2 * BATCH + 8 * settings.units), f"{n_inputs:,} inputs", "Use fewer words or terms.")
@@ -41,10 +39,10 @@ def train(views: Views, classes: list[Any], truth: Ints, settings: Training) -> 
     weights = _learn(x, z, truth, settings)
     classifier = fit_classifier(weights.hidden(x, z), truth, settings)
     widths = views.binary_widths, views.real_widths
-    return Network(*widths, settings.threshold, scaling, weights, classes, classifier, views.headings)
+    return HarmoniumModel(*widths, settings.threshold, scaling, weights, classes, classifier, views.headings)
 
 
-def fit_classifier(hidden: Floats, truth: Ints, settings: Training) -> Floats:
+def fit_classifier(hidden: Floats, truth: Ints, settings: TrainingOptions) -> Floats:
     """Return the V that minimises the objective. Where C2 is 0, the SVM that follows takes its default."""
     known = truth >= 0
     if not known.any():
@@ -58,7 +56,7 @@ def fit_classifier(hidden: Floats, truth: Ints, settings: Training) -> Floats:
     return (settings.margin * (np.vstack([-rows, rows]) / 2 if len(rows) == 1 else rows)).astype(np.float32)
 
 
-def _learn(x: Matrix, z: Floats, truth: Ints, settings: Training) -> Weights:
+def _learn(x: Matrix, z: Floats, truth: Ints, settings: TrainingOptions) -> Weights:
     rng = np.random.default_rng(settings.seed)
     weights = _first_weights(x, z, settings.units, rng)
     n_steps = max(FEWEST_STEPS, len(truth) // BATCH)

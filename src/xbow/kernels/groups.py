@@ -1,12 +1,19 @@
 """Grouping rows and adding them up."""
 
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Floats, Ints, Matrix, is_dense
+from xbow.core.arrays import Floats, Ints, Mask, Matrix, Sparse
+from xbow.core.frames import Roster
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, slices
 
+T = TypeVar("T")
+
 RANGES_AT_ONCE = 32
+OTHER_INPUTS = " and the other inputs"
 
 
 def factorise(table: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
@@ -44,28 +51,92 @@ def spread(starts: Ints, stops: Ints) -> Ints:
     return np.repeat(stops - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
 
 
+def run_starts(cells: pl.Series) -> Mask:
+    """Tell for each cell whether it differs from the one before it.
+
+    >>> run_starts(pl.Series(["a", "a", "b"])).tolist()
+    [True, False, True]
+    """
+    starts = np.ones(len(cells), bool)
+    starts[1:] = cells[1:].ne_missing(cells[:-1]).to_numpy()
+    return starts
+
+
+def places_in_groups(groups: Ints) -> Ints:
+    """Return how many earlier rows each row's group has.
+
+    >>> places_in_groups(np.array([0, 1, 0, 0])).tolist()
+    [0, 0, 1, 2]
+    """
+    sizes, places = np.bincount(groups), np.empty(len(groups), np.int64)
+    places[np.argsort(groups, kind="stable")] = spread(np.zeros_like(sizes), sizes)
+    return places
+
+
+def join_rosters(rosters: Sequence[Roster]) -> tuple[Roster, Ints]:
+    """Return one roster for all, and the place in it of each of their names, roster after roster."""
+    if len(rosters) == 1:
+        return rosters[0], np.arange(len(rosters[0]))
+    names, places = factorise(pl.concat([roster.names for roster in rosters]))
+    last_times = np.zeros(len(names), np.float32)
+    np.maximum.at(last_times, places, np.concatenate([roster.last_times for roster in rosters]))
+    origin = rosters[0].origin.removesuffix(OTHER_INPUTS)
+    return Roster(origin if rosters[-1].origin == origin else origin + OTHER_INPUTS, names, last_times), places
+
+
+class Pile(Generic[T]):
+    """Collects partial results and merges them now and then, so that memory follows the result and not the input."""
+
+    def __init__(self, merge: Callable[[list[T]], T], size: Callable[[T], int], least_merged: int) -> None:
+        self.merge, self.size, self.least_merged = merge, size, least_merged
+        self.items: list[T] = []
+        self.merged_size = self.new_size = 0
+
+    def add(self, item: T) -> None:
+        self.items.append(item)
+        self.new_size += self.size(item)
+        if self.new_size > max(self.least_merged, self.merged_size):
+            self.total()
+
+    def total(self) -> T:
+        """Merge all that has been added, which is at least one item."""
+        if len(self.items) > 1:
+            self.items = [self.merge(self.items)]
+        self.merged_size, self.new_size = self.size(self.items[0]), 0
+        return self.items[0]
+
+
 def sum_ranges(rows: Matrix, starts: Ints, stops: Ints) -> Matrix:
-    """Return the sum of rows[start:stop] for each range. Starts and stops ascend, and ranges may overlap.
+    """Return the sum of rows[start:stop] for each range, as a new matrix. Ranges may overlap or be empty.
 
     Differences of running totals would lose small weights beside large ones, and idf asks which sums are positive.
     Instead, neighbouring ranges share the sum of the rows that they all hold, and one product adds their edges.
     """
-    if not is_dense(rows):
-        from scipy.sparse import csr_array
+    if not isinstance(rows, np.ndarray):
+        return _sum_sparse_ranges(rows, starts, stops)
+    sums = np.zeros((len(starts), rows.shape[1]), rows.dtype)
+    filled = np.flatnonzero(stops > starts)
+    if (stops - starts).max(initial=0) <= 1:
+        sums[filled] = rows[starts[filled]]
+        return sums
+    order = filled[np.argsort(starts[filled], kind="stable")]
 
-        members = spread(starts, stops)
-        offsets = np.concatenate([[0], np.cumsum(stops - starts)])
-        return csr_array((np.ones(len(members), rows.dtype), members, offsets), (len(starts), rows.shape[0])) @ rows
-    sums = np.empty((len(starts), rows.shape[1]), rows.dtype)
-
-    def add(ranges: slice) -> None:
-        for start in range(ranges.start, ranges.stop, RANGES_AT_ONCE):
-            batch = slice(start, min(start + RANGES_AT_ONCE, ranges.stop))
+    def add(part: slice) -> None:
+        for offset in range(part.start, part.stop, RANGES_AT_ONCE):
+            batch = order[offset : min(offset + RANGES_AT_ONCE, part.stop)]
             first, last = starts[batch], stops[batch]
-            core = slice(first[-1], max(first[-1], last[0]))
-            edges = np.concatenate([np.arange(first[0], core.start), np.arange(core.stop, last[-1])])
+            core = slice(first[-1], max(first[-1], last.min()))
+            edges = np.concatenate([np.arange(first[0], core.start), np.arange(core.stop, last.max())])
             inside = (first[:, None] <= edges) & (edges < last[:, None])
-            np.add(inside.astype(rows.dtype) @ rows[edges], rows[core].sum(axis=0), out=sums[batch])
+            sums[batch] = inside.astype(rows.dtype) @ rows[edges] + rows[core].sum(axis=0)
 
-    for_slices(add, len(starts), rows.shape[1] * rows.itemsize)
+    for_slices(add, len(order), rows.shape[1] * rows.itemsize)
     return sums
+
+
+def _sum_sparse_ranges(rows: Sparse, starts: Ints, stops: Ints) -> Sparse:
+    from scipy.sparse import csr_array
+
+    members = spread(starts, stops)
+    offsets = np.concatenate([[0], np.cumsum(stops - starts)])
+    return csr_array((np.ones(len(members), rows.dtype), members, offsets), (len(starts), rows.shape[0])) @ rows

@@ -11,7 +11,11 @@ from functools import partial
 from itertools import chain, islice, starmap
 from typing import Any, TypeVar
 
+import polars as pl
 from threadpoolctl import threadpool_limits
+
+from xbow.core.errors import XbowError
+from xbow.core.progress import setting
 
 T = TypeVar("T")
 
@@ -21,25 +25,37 @@ CACHE_BYTES = 1 << 19  # scratch arrays of this size stay in a core's own cache
 _pool: ContextVar[tuple[ThreadPoolExecutor, int] | None] = ContextVar("pool", default=None)
 # The limit on BLAS can be process-wide. Callers take turns, so that each restores what it found.
 _turn = threading.RLock()
+_first_process: list[int] = []  # the process that has started polars' threads, once there is one
 
 
 def n_cores() -> int:
-    """The cores that this process may use, which under a batch system are fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may use. polars knows the share that a batch system or a container allows."""
+    return pl.thread_pool_size()
+
+
+def check_not_forked() -> None:
+    """Refuse to run in a fork of a process that has used xbow. It has none of polars' threads, and would hang."""
+    if not _first_process:
+        _first_process.append(os.getpid())
+    if _first_process[0] != os.getpid():
+        raise XbowError(
+            "This process is a fork of one that has used xbow, and polars would wait in it for ever. Start the "
+            'processes with spawn, as in multiprocessing.get_context("spawn").Pool(), or use joblib.'
+        )
 
 
 @contextmanager
 def threads(n_threads: int | None = None) -> Iterator[None]:
     """Let imap use this many threads, each with its own serial BLAS."""
+    check_not_forked()
     n_threads = n_threads or n_cores()
     serial_blas = partial(threadpool_limits, 1, "blas")
     with _turn, serial_blas():
         pool = ThreadPoolExecutor(n_threads, initializer=serial_blas)
-        token = _pool.set((pool, n_threads) if n_threads > 1 else None)
         try:
-            yield
+            with setting(_pool, (pool, n_threads) if n_threads > 1 else None):
+                yield
         finally:
-            _pool.reset(token)
             pool.shutdown(cancel_futures=True)
 
 

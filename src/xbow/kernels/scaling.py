@@ -1,12 +1,12 @@
 """Column statistics that add up over blocks, and the scalings made from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from xbow.core.arrays import Floats
-from xbow.core.model import Scaling
+from xbow.core.model import Scaling, ScalingKind
 from xbow.kernels.parallel import slices
 
 
@@ -19,7 +19,7 @@ class Summary:
     second: Floats
 
 
-def summarise(rows: Floats, kind: str) -> Summary:
+def summarise(rows: Floats, kind: ScalingKind) -> Summary:
     if kind == "normalize":
         return Summary(len(rows), rows.min(axis=0, initial=np.inf), rows.max(axis=0, initial=-np.inf))
     means = rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)
@@ -30,17 +30,23 @@ def summarise(rows: Floats, kind: str) -> Summary:
     return Summary(len(rows), means, squares)
 
 
-def combine(summaries: Iterable[Summary], kind: str) -> Scaling:
+def pooled(summaries: Sequence[Summary]) -> Summary:
+    """Return the means and the summed squared deviations of all the summarised rows."""
+    counts = np.array([[summary.n_rows] for summary in summaries])
+    means, squares = np.array([own.first for own in summaries]), np.array([own.second for own in summaries])
+    mean = (counts * means).sum(axis=0) / max(counts.sum(), 1)
+    return Summary(int(counts.sum()), mean, (squares + counts * np.square(means - mean)).sum(axis=0))
+
+
+def combine(summaries: Iterable[Summary], kind: ScalingKind) -> Scaling:
     """Return the scaling for all the summarised rows. The variance divides by n - 1; a zero divisor becomes 1."""
     blocks = list(summaries)
-    counts = np.array([[block.n_rows] for block in blocks])
-    firsts, seconds = np.array([block.first for block in blocks]), np.array([block.second for block in blocks])
     if kind == "normalize":
-        shifts = firsts.min(axis=0)
-        divisors = seconds.max(axis=0) - shifts.astype(np.float64)
+        shifts = np.min([block.first for block in blocks], axis=0)
+        divisors = np.max([block.second for block in blocks], axis=0) - shifts.astype(np.float64)
     else:
-        shifts = (counts * firsts).sum(axis=0) / counts.sum()
-        divisors = np.sqrt((seconds + counts * np.square(firsts - shifts)).sum(axis=0) / max(counts.sum() - 1, 1))
+        total = pooled(blocks)
+        shifts, divisors = total.first, np.sqrt(total.second / max(total.n_rows - 1, 1))
     divisors = np.minimum(divisors, np.finfo(np.float32).max).astype(np.float32)
     divisors[divisors == 0] = 1
     return Scaling(kind, shifts.astype(np.float32), divisors)

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints
-from xbow.core.bags import UNKNOWN
 from xbow.core.errors import XbowError
-from xbow.core.frames import Frames, label_columns
-from xbow.encode.cells import Cells, audible_rows, join_cells, locate, plan_bags
-from xbow.encode.labels import Labels, attach_labels
-from xbow.encode.windows import Windows
-from xbow.engine.corpus import Corpus
+from xbow.core.frames import Frames
+from xbow.core.index import label_columns
+from xbow.core.labels import UNKNOWN, are_numbers
+from xbow.encode.members import Locator
+from xbow.encode.spans import Ranges, Spans
+from xbow.engine.corpus import KeptCorpus
 
 
 @dataclass(frozen=True)
@@ -34,25 +34,27 @@ class Members:
         return self.order[self.stops[bags] - ends[bags] + places]
 
 
-def split_classes(corpus: Corpus, windows: Windows | None, labels: Labels | None) -> list[Members]:
-    """Return each class's frames, the classes in order of their first bag."""
-    blocks = list(corpus.map("finding classes", partial(_locate, windows)))
-    cells, places = join_cells([block_cells for block_cells, _ in blocks])
-    # A silent frame is in no bag, and so in no class.
-    rows = np.concatenate([np.append(place, len(cells))[own] for place, (_, own) in zip(places, blocks, strict=True)])
-    index, starts, stops = plan_bags(cells, windows)
-    index = attach_labels(index, labels, windows)
+def classes_of(index: pl.DataFrame) -> pl.Series:
+    """Return each bag's class, null where it is not known."""
     if len(columns := label_columns(index)) != 1:
-        raise XbowError(f"-supervised needs one label for each bag, but there are {len(columns)}. Give it with -l.")
+        raise XbowError(
+            f"-supervised needs one label for each bag, but there are {len(columns)}. Give it with -l or -label."
+        )
     classes = index[columns[0]].replace(UNKNOWN, None)
-    if (classes.cast(pl.Float64, strict=False) % 1 > 0).any() or classes.is_null().all():
-        raise XbowError("-supervised needs classes, but the labels are fractions or unknown. Leave it out.")
-    order = np.argsort(rows, kind="stable")
-    starts, stops = np.searchsorted(rows[order], starts), np.searchsorted(rows[order], stops)
+    if classes.is_null().all() or are_numbers(classes):
+        raise XbowError("-supervised needs classes, but the labels are numbers or unknown. Leave it out.")
+    return classes
+
+
+def split_classes(corpus: KeptCorpus, spans: Spans, ranges: Ranges, classes: pl.Series) -> list[Members]:
+    """Return each class's frames, the classes in order of their first bag."""
+    keys = np.concatenate(list(corpus.map("finding classes", partial(_audible_keys, Locator(corpus.roster, spans)))))
+    order = np.argsort(keys, kind="stable")
+    starts, stops = (np.searchsorted(keys[order], bounds) for bounds in ranges.bounds())
     groups = classes.to_frame("label").with_row_index("bag").drop_nulls().partition_by("label")
     return [Members(group["label"][0], order, starts[group["bag"]], stops[group["bag"]]) for group in groups]
 
 
-def _locate(windows: Windows | None, block: Frames) -> tuple[Cells, Ints]:
-    cells, rows = locate(block, windows)
-    return cells, audible_rows(block, cells, rows)
+def _audible_keys(locator: Locator, block: Frames) -> Ints:
+    """A silent frame is in no bag, and so in no class."""
+    return np.where(block.audible, locator.keys(block), np.iinfo(np.int64).max)

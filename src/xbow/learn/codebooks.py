@@ -1,6 +1,5 @@
 """The numeric codebooks and the input scaling of a model, from a kept corpus."""
 
-import logging
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,35 +7,36 @@ from functools import partial
 
 import numpy as np
 
+from xbow.core import log
 from xbow.core.arrays import Floats, Ints
+from xbow.core.encodings import ENCODINGS
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames
 from xbow.core.layout import Layout
-from xbow.core.model import Codebook, Model, Scaling
-from xbow.core.settings import Recipe, Settings
-from xbow.engine.corpus import Corpus
+from xbow.core.model import Codebook, Model, Scaling, ScalingKind
+from xbow.core.recipe import Recipe
+from xbow.core.settings import Settings
+from xbow.engine.corpus import KeptCorpus
 from xbow.kernels.scaling import Summary, combine, summarise
 from xbow.learn.classes import Members
 from xbow.learn.sampling import gather, sample, sample_size
 from xbow.learn.words import WITHOUT_FRAMES, join_classes, learn_words, reduce_words
 
-log = logging.getLogger(__name__)
 
-
-def learn_input_scaling(corpus: Corpus, layout: Layout, kind: str) -> Scaling:
+def learn_input_scaling(corpus: KeptCorpus, layout: Layout, kind: ScalingKind) -> Scaling:
     features = combine(corpus.map("measuring", partial(_summarise, kind)), kind)
     return features.spread(layout.features, len(layout.roles))
 
 
-def _summarise(kind: str, block: Frames) -> Summary:
+def _summarise(kind: ScalingKind, block: Frames) -> Summary:
     return summarise(block.features, kind)
 
 
 def learn_codebooks(
-    corpus: Corpus, model: Model, settings: Settings, classes: list[Members] | None
+    corpus: KeptCorpus, model: Model, settings: Settings, classes: list[Members] | None
 ) -> tuple[Codebook, ...]:
     """Learn the words of each numeric codebook."""
-    layout, codebooks = model.columns, []
+    layout, codebooks = model.layout, []
     for (number, columns), positions in zip(layout.groups.items(), layout.positions, strict=True):
         recipe = settings.recipe(number)
         scaling = model.input_scaling and model.input_scaling.take(list(columns))
@@ -60,20 +60,20 @@ def _learn_by_class(read: Callable[[Ints], Floats], classes: list[Members], reci
         try:
             codebooks.append(learn_words(read(members.take(_sample(len(members), share))), share))
         except XbowError as error:
-            raise XbowError(f"-supervised, class {shown(members.label)}: {error}") from error
+            raise XbowError(f"-supervised, class {shown(members.label)}: {error.message}") from error
     return join_classes(codebooks, [len(members) for members in classes])
 
 
 def _sample(n_frames: int, recipe: Recipe) -> Ints:
     n_wanted = sample_size(recipe.n_train, recipe.size, n_frames)
     if recipe.n_train is None and n_wanted < n_frames:
-        log.info(f"learning from a sample of {n_wanted:,} of the {n_frames:,} frames; -numTrain 0 takes all")
+        log.info(f"learning from a sample of {n_wanted:,} of the {n_frames:,} frames; `-numTrain 0` takes all")
     return sample(n_frames, n_wanted)
 
 
 def with_assignment(codebook: Codebook, recipe: Recipe) -> Codebook:
     """Complete learned words with the recipe's way of assigning frames. The runs to count are chosen later."""
-    gmm = recipe.gmm or (2 if recipe.encode == "fisher" else 0)
+    gmm = recipe.gmm or (2 if ENCODINGS[recipe.encode].needs_mixture else 0)
     return replace(
         codebook,
         words=reduce_words(codebook.words, recipe.reduce) if recipe.reduce < 1 else codebook.words,

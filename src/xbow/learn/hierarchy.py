@@ -1,10 +1,10 @@
 """Words from hierarchical clustering: bottom-up, top-down, and as a vocabulary tree."""
 
 import heapq
-import logging
 
 import numpy as np
 
+from xbow.core import log
 from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError
 from xbow.core.model import Codebook, Tree
@@ -14,8 +14,6 @@ from xbow.kernels.java_random import JavaRandom
 from xbow.learn.kmeans import kmeans
 from xbow.learn.sampling import sample
 from xbow.learn.seeding import spread_words, too_few_frames
-
-log = logging.getLogger(__name__)
 
 WARD_FRAMES = 10_000  # Ward's method needs the distance of every pair of frames
 SPLIT_ROUNDS = 25  # a split only has to be good, not converged

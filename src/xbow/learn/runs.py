@@ -10,14 +10,14 @@ from xbow.encode.runs import Trail, run_codes
 from xbow.learn.dictionary import add_counts
 
 
-def frequent_runs(trail: Trail, codebook: int, n_words: int, length: int, n_runs: int) -> Ints:
+def frequent_runs(trail: Trail, words: Ints, n_words: int, length: int, n_runs: int) -> Ints:
     """Return the n_runs most frequent runs in index order, of shape (n_runs, length). Lower indexes win a tie."""
 
     def counts() -> Iterator[pl.DataFrame]:
         # Runs that never occur fill the list if too few do.
         lowest = np.arange(min(n_runs, n_words**length))
         yield pl.DataFrame({"key": lowest, "count": np.zeros_like(lowest)})
-        for codes, found in run_codes(trail, codebook, n_words, length, lambda _, codes: np.unique_counts(codes)):
+        for codes, found in run_codes(trail, words, n_words, length, lambda _, codes: np.unique_counts(codes)):
             yield pl.DataFrame({"key": codes, "count": found})
 
     chosen = add_counts(counts()).top_k(n_runs, by=["count", "key"], reverse=[False, True])["key"].sort().to_numpy()

@@ -8,7 +8,7 @@ from xbow.core.arrays import Floats, Ints
 from xbow.core.frames import Frames
 from xbow.core.limits import check_memory
 from xbow.core.model import Scaling
-from xbow.engine.corpus import Corpus
+from xbow.engine.corpus import KeptCorpus
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.scaling import scale
 
@@ -39,14 +39,14 @@ def sample(n_frames: int, n_wanted: int) -> Ints:
 
 
 def gather(
-    corpus: Corpus,
+    corpus: KeptCorpus,
     chosen: Ints,
     positions: slice | list[int],
     scaling: Scaling | None,
     width: int,
 ) -> Floats:
     """Return the scaled features at `positions` of the chosen frames, of a kept corpus, in their order."""
-    check_memory(12 * len(chosen) * width, f"Learning from {len(chosen):,} frames", "Take a sample with -numTrain.")
+    check_memory(6 * len(chosen) * width, f"Learning from {len(chosen):,} frames", "Take a sample with -numTrain.")
     order, starts = np.argsort(chosen), np.cumsum([0, *corpus.sizes])
     places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
     rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]

@@ -8,7 +8,7 @@ from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
 from xbow.core.limits import MAX_GENERIC_FEATURES, check_memory
 from xbow.core.model import Codebook, Mixture
-from xbow.core.settings import Recipe
+from xbow.core.recipe import Recipe
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.parallel import CACHE_BYTES, for_slices

@@ -1,66 +1,178 @@
-"""A grid of sizes and assignments from one reading of each input, with one search for each size."""
+"""A grid of sizes and assignments from one reading of each input."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from xbow.core.bags import Bags
-from xbow.core.errors import XbowError
-from xbow.core.layout import TEXT
-from xbow.core.model import Codebook, Model
-from xbow.core.settings import Settings
-from xbow.encode.pool import Sums
-from xbow.encode.terms import tokenise
-from xbow.pipeline import Task, add_up, add_words, finish, prepare
+from xbow.columns.reading import Needs
+from xbow.core import log
+from xbow.core.errors import XbowError, counted
+from xbow.core.index import label_columns
+from xbow.core.option import as_list, documented
+from xbow.engine.corpus import Runner
+from xbow.formats.codebook_writer import write_codebook
+from xbow.formats.paths import file_stems, is_paths
+from xbow.formats.staging import Staging, check_outputs
+from xbow.formats.writers.registry import write_bags
+from xbow.formats.writers.target import Style
+from xbow.inputs.finding import are_paths
+from xbow.tasks.bags import Bags, style_of, to_write
+from xbow.tasks.dataset import keep
+from xbow.tasks.job import Job, find_job, needs_of, working
+from xbow.tasks.making import Grid, Made, learn
+from xbow.tasks.options import SweepOptions
+
+if TYPE_CHECKING:  # scikit-learn is slow to import
+    from xbow.analysis.report import Score
 
 
 @dataclass(frozen=True)
 class Point:
+    """One point of the grid, as `sweep` returns them.
+
+    Attributes
+    ----------
+    size, assignments
+        Its values.
+    bags
+        Of each partition, the training one first. Empty if they have been written to a folder instead.
+    score
+        On the first of the other partitions, if `score` was asked for.
+
+    Examples
+    --------
+    >>> import xbow
+    >>> [point] = xbow.sweep("examples/test.csv", sizes=[4])
+    >>> point.size, point.assignments, point.bags
+    (4, 1, [<Bags: 6 by 4>])
+    """
+
     size: int
     assignments: int
-    model: Model
-    bags: list[Bags]  # of each partition, the training one first
+    bags: list[Bags]
+    score: "Score | None"
 
 
-def sweep(
-    train: Task,
-    model: Model,
-    others: Sequence[Callable[[Model], tuple[Task, Model]]],
-    settings: Settings,
-    sizes: Sequence[int],
-    assignments: Sequence[int],
-) -> Iterator[Point]:
-    """Yield what learn and encode give at each grid point. Each of `others` opens a partition for a learned model."""
-    if not model.columns.groups:
-        raise XbowError("A sweep varies numeric codebooks, and this input is text alone. Use xbow itself.")
-    train, model = prepare(train, model, replace(settings, size=max(sizes), assignments=max(assignments)))
-    partitions: list[tuple[Task, Model]] = []
-    for size in sizes:
-        sized = add_words(train, model, replace(settings, size=size))
-        partitions = partitions or [(train, sized), *(_keep(*open_other(sized)) for open_other in others)]
-        choices = [tuple(replace(book, assignments=n) for book in sized.codebooks) for n in assignments]
-        sums = [add_up(task, _side_by_side(fitted, choices)) for task, fitted in partitions]
-        for place, codebooks in enumerate(choices):
-            own = [_select(total, place, len(codebooks), len(choices)) for total in sums]
-            learned, bags = finish(train, own[0], replace(sized, codebooks=codebooks), settings)
-            applied = [
-                finish(task, total, learned)[1] for (task, _), total in zip(partitions[1:], own[1:], strict=True)
-            ]
-            yield Point(size, assignments[place], learned, [bags, *applied])
+class Points(list[Point]):
+    """Printed, the points are a table of their scores."""
+
+    def __str__(self) -> str:
+        from xbow.analysis.report import sweep_table
+
+        scores = {(point.size, point.assignments): point.score for point in self if point.score}
+        return sweep_table(scores) if scores else repr(self)
 
 
-def _keep(task: Task, model: Model) -> tuple[Task, Model]:
-    change = model.dictionary and partial(tokenise, model.columns.columns(TEXT), model.dictionary.tokeniser)
-    return replace(task, corpus=task.corpus.keep(change)), model
+@documented(SweepOptions)
+def sweep(inputs: Any = None, **options: Any) -> list[Point]:
+    """Learn at every point of a grid of sizes and assignments, and encode each partition, as `xbow sweep` does.
+
+    Parameters
+    ----------
+    inputs
+        The training frames, in any form that `bag` takes.
+    partitions
+        A list of the other partitions, each in such a form.
+    {options}
+
+    Examples
+    --------
+    >>> import xbow
+    >>> recipe = {"labels": "examples/labels.csv", "sizes": [10, 50], "score": True}
+    >>> points = xbow.sweep("examples/llds.arff", partitions=["examples/test.csv"], **recipe)
+    >>> [(point.size, len(point.bags)) for point in points], sorted(points[0].score.measures)
+    ([(10, 2), (50, 2)], ['accuracy', 'uar'])
+    """
+    asked, points = SweepOptions.of({"inputs": inputs, **options}), Points()
+    with Staging() as staging, working(asked.threads, asked.scheduler) as runner, log.once_each():
+        jobs, grid = _jobs(asked, runner), Grid.of(asked.sizes, asked.each_assignments)
+        if asked.score and len(jobs) < 2:
+            raise XbowError("-score needs bags to score on. Give a labelled partition with -apply.")
+        first = jobs[0].first.options
+        values = {
+            (size, n): (size or as_list(first.size)[0], n or as_list(first.assignments)[0])
+            for size in grid.sizes
+            for n in grid.assignments
+        }
+        names = ["codebook", *(f"{name}.{asked.format}" for name in _partition_names(first))]
+        folders = {
+            key: os.path.join(asked.output, "size{}_a{}".format(*own)) for key, own in values.items() if asked.output
+        }
+        for folder in folders.values():
+            staging.make_folder(folder)
+        written = [os.path.join(folder, name) for folder in folders.values() for name in names]
+        check_outputs(written, [path for job in jobs for path in job.paths])
+        style = style_of(asked, "", has_times=jobs[0].spans.needs_times, hop=asked.window[1] if asked.window else 0)
+
+        train = keep(jobs[0])
+        if not any(stream.model.layout.groups for stream in train.streams.values()):
+            raise XbowError("A sweep varies numeric codebooks, and this input is text alone. Use xbow itself.")
+        for made in learn(train, [partial(keep, job) for job in jobs[1:]], grid):
+            if folder := folders.get((made.size, made.assignments), ""):
+                _write(staging, [os.path.join(folder, name) for name in names], made, jobs, style, asked)
+            bags = [] if folder else list(map(Bags.of, made.bags))
+            points.append(
+                Point(*values[made.size, made.assignments], bags, _score(made, jobs, asked) if asked.score else None)
+            )
+        for job, own in zip(jobs, made.bags, strict=True):
+            job.check_unchanged()
+            if job.labels and job.labels.label_names and not label_columns(own.index):
+                log.warning(f"{job.first.tables.origins[0]} has no labels: {job.labels.origin} lists none of its bags")
+    log.info(
+        counted(len(points), "grid point") + (f"; wrote {len(written)} files under {asked.output}" if written else "")
+    )
+    return points
 
 
-def _side_by_side(model: Model, choices: list[tuple[Codebook, ...]]) -> Model:
-    """Return one model with the codebooks of all choices. Pooling searches once for those that share their words."""
-    groups = dict(enumerate([*model.columns.groups.values()] * len(choices), 1))
-    return replace(model, layout=replace(model.columns, groups=groups), codebooks=sum(choices, ()))
+def _jobs(asked: SweepOptions, runner: Runner) -> list[Job]:
+    """Return a job for each partition, the training one first."""
+    counts = {len(_partitions(own)) for own in asked.by_stream().values()}
+    if len(counts) > 1:
+        raise XbowError("The streams have different numbers of partitions. Give each the same number with -apply.")
+    n_partitions, needs = counts.pop(), needs_of(asked) if asked.score else Needs()
+    labels = as_list(asked.labels) if asked.labels is not None and are_paths(asked.labels) else [asked.labels]
+    if len(labels) > n_partitions:
+        raise XbowError(f"-l has {len(labels)} files for {n_partitions} partitions. Give one, or one for each.")
+    is_shared = len(labels) == 1  # test partitions are often unlabelled, and then not in it
+    jobs = []
+    for place, own in enumerate(
+        (labels * n_partitions if is_shared else labels + [None] * n_partitions)[:n_partitions]
+    ):
+        options = SweepOptions.of({name: getattr(asked, name) for name in asked.given} | {"labels": own})
+        data = partial(lambda place, stream: _partitions(stream)[place], place)
+        jobs.append(find_job(options, runner, needs=needs, data=data, is_optional=is_shared and place > 0))
+    return jobs
 
 
-def _select(sums: Sums, place: int, n_codebooks: int, n_choices: int) -> Sums:
-    n_shared, own = len(sums.parts) - n_codebooks * n_choices, slice(place * n_codebooks, (place + 1) * n_codebooks)
-    steps = [piece._replace(words=piece.words[own]) for piece in sums.steps]
-    return replace(sums, parts=sums.parts[:n_shared] + sums.parts[n_shared:][own], steps=steps)
+def _partitions(options: Any) -> list[Any]:
+    others = options.partitions or []
+    return [options.inputs, *(others if isinstance(others, list | tuple) else [others])]
+
+
+def _partition_names(options: Any) -> list[str]:
+    """Name a file's bags after it, and those of a folder or a pattern after the folder."""
+    partitions = _partitions(options)
+    given = [os.fspath(as_list(data)[0]) for data in partitions if is_paths(data) and are_paths(data)]
+    is_pattern = [bool(set(path) & set("*?[")) and not os.path.exists(path) for path in given]
+    plain = [os.path.dirname(path) or "." if own else path for path, own in zip(given, is_pattern, strict=True)]
+    names = [name.replace("/", "_") for name in file_stems(plain)]
+    return names if len(set(names)) == len(partitions) else [f"partition{place}" for place in range(len(partitions))]
+
+
+def _write(staging: Staging, paths: list[str], made: Made, jobs: list[Job], style: Style, asked: SweepOptions) -> None:
+    with staging.open(paths[0]) as file:
+        write_codebook(file, made.chain)
+    for path, bags, job in zip(paths[1:], made.bags, jobs, strict=True):
+        own_style = replace(style, relation=job.first.relation(), label_kinds=made.chain.labels)
+        write_bags(staging, [path], to_write(bags, asked), own_style)
+
+
+def _score(made: Made, jobs: list[Job], asked: SweepOptions) -> "Score":
+    from xbow.tasks.score_bags import score_bags
+
+    origin, test_origin = (job.first.tables.origins[0] for job in jobs[:2])
+    score = score_bags(origin, made.bags[0], (test_origin, made.bags[1]), None, asked, "the training set alone")
+    if not score.measures:
+        raise XbowError(f"-score needs labels, and {test_origin} has none. Give them with -l.")
+    return score

@@ -1,0 +1,141 @@
+"""The columns of a table in which each row is a bag. A label must never pass for a value."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from xbow.columns import hints
+from xbow.columns.choice import STEM, Choice, Naming
+from xbow.columns.column import Column, Kind
+from xbow.columns.naming import find_name
+from xbow.columns.roles import MAY_BE_LABEL, Finding
+from xbow.core.arrays import Mask
+from xbow.core.errors import XbowError
+from xbow.core.index import PREDICTION, TIME_COLUMNS
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
+from xbow.formats.readers.table import Head, Table
+
+_VALUE_HEADING = re.compile(r"\s*W\((\d{1,9})\)\s*", re.IGNORECASE)
+# As xbow and openXBOW write a value: 12.0, 0.30103 or 1e-7, but never 12, 0.50 or more than nine digits.
+_VALUE = r"^-?(?:[0-9]+\.0|[0-9]+\.[0-9]{0,7}[1-9]|0\.0*[0-9]{0,8}[1-9]|[0-9](?:\.[0-9]{1,8})?[eE][-+]?[0-9]+)$"
+_ANY_NUMBER = r"""^["']?[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+)?["']?$"""
+
+
+def choice_for_bags(table: Table, choice: Choice) -> Choice:
+    """Add what xbow's way of writing bags settles. A table with other headings is left to the content."""
+    head = table.head
+    if choice.is_final:
+        return choice
+    layout = None
+    if not choice.has_own_features:
+        written = None if hints.say_something(head.headings) else table.sample().written
+        layout = _by_headings(table) if written is None else _by_writing(written, head.n_columns, table.origin)
+    if layout is None:
+        return replace(
+            choice, roles=dict.fromkeys(index_columns(head).values(), IGNORED) | dict(choice.roles), has_all_text=True
+        )
+    settled = Choice.of_layout(layout)
+    for role in dict.fromkeys(choice.roles.values()):
+        settled = settled.with_role(role, choice.columns(role), alone=role != IGNORED)
+    return replace(settled, naming=choice.naming)
+
+
+def index_columns(head: Head) -> dict[str, int]:
+    """Return the columns that are headed as xbow heads the times and the predictions of bags."""
+    headings = [heading.strip().lower() for heading in head.headings or ()]
+    has_segments = "start" in headings and "end" in headings
+    wanted = (*(TIME_COLUMNS if has_segments else ("time",)), PREDICTION)
+    return {heading: headings.index(heading) for heading in wanted if heading in headings}
+
+
+def has_own_headings(head: Head) -> bool:
+    """Tell whether the values have headings to be matched by, other than W(0), W(1)..."""
+    return hints.say_something(head.headings) and not any(map(_VALUE_HEADING.fullmatch, head.headings or ()))
+
+
+def bag_naming(columns: list[Column], free: list[Column]) -> Naming:
+    """Whole numbers are more often counts than names here, so their heading must say that they are names."""
+    ids = [column for column in free if hints.suggests_id(column.heading) and column.kind is not Kind.FRACTIONS]
+    others = [column for column in free if column.kind is Kind.WORDS or hints.is_name(column.heading)]
+    name = find_name(columns, [column for column in others if not hints.suggests_label(column.heading)])
+    name = name or next((column for column in ids if column.place == 0 or column.is_unique), None)
+    return (name.place,) if name else (STEM,)
+
+
+def bag_findings(findings: dict[int, Finding], columns: list[Column]) -> dict[int, Finding]:
+    """What is said of a bag is a label."""
+
+    def is_label(column: Column, found: Finding) -> bool:
+        is_word = column.kind is Kind.WORDS and not column.has_dates and not column.is_unique
+        is_remark = found in MAY_BE_LABEL and (column.is_numeric or not column.is_unique or column.n_rows <= 2)
+        return is_remark or (is_word and found is not Finding.CONSTANT) or hints.suggests_label(column.heading)
+
+    return {place: Finding.LABEL if is_label(columns[place], found) else found for place, found in findings.items()}
+
+
+def _by_headings(table: Table) -> Layout | None:
+    """Beside W(0), W(1)..., any column but the name, the times and the prediction is a label."""
+    head, headings = table.head, table.head.headings or ()
+    numbers = {
+        column: int(match[1]) for column, text in enumerate(headings) if (match := _VALUE_HEADING.fullmatch(text))
+    }
+    if not numbers:
+        return None
+    roles = [FEATURE if column in numbers else LABEL for column in range(head.n_columns)]
+    others = [column for column in range(head.n_columns) if column not in numbers]
+    for column in (*index_columns(head).values(), *(c for c in others if hints.is_pandas_index(headings[c]))):
+        roles[column] = IGNORED
+    names = [column for column in others if hints.is_name(headings[column]) or headings[column].lower() == "id"]
+    if not names and others[:1] == [0] and not hints.suggests_label(headings[0]):
+        names = [0] if np.isnan(table.sample().numbers[:, 0]).all() else []
+    for rank, column in enumerate(names):
+        roles[column] = IGNORED if rank else NAME
+    # Tools that sort columns by name put W(10) before W(2).
+    return Layout("".join(roles), {1: tuple(sorted(numbers, key=numbers.__getitem__))}, headings)
+
+
+def _by_writing(cells: pl.Series, n_columns: int, origin: str) -> Layout:
+    """Read 'name';0.40;12.0;...;3.0;label as far as the way that xbow writes cells proves what they are.
+
+    A word or a number such as 12 or 0.50 is no value. A label never ends in .0, and time stamps all have the same two
+    or more decimals. A column that may be both, such as one of 0.35 and 0.127, is not guessed at.
+    """
+
+    def marks(pattern: str) -> Mask:
+        return cells.str.contains(pattern).to_numpy().reshape(-1, n_columns)
+
+    is_number, is_value = marks(_ANY_NUMBER), marks(_VALUE)
+    # One bad cell, which the parser will name, must not turn a column of values into something else.
+    is_no_value = (
+        (is_number & ~is_value).any(axis=0) | (2 * is_number.sum(axis=0) <= len(is_number)) | marks(r"^\?$").any(axis=0)
+    )
+    is_no_label = marks(r"\.0$").any(axis=0)
+    decimals = (
+        cells.str.extract(r"^[0-9]+\.([0-9]{2,})$").str.len_chars().fill_null(0).to_numpy().reshape(-1, n_columns)
+    )
+    may_be_time = (decimals > 0).all(axis=0) & (decimals == decimals[0]).all(axis=0)
+
+    first = int(n_columns > 1 and (marks("^[\"']")[:, 0].all() or not is_number[:, 0].any()))
+    roles = [NAME] * first
+    while len(roles) < min(first + 2, n_columns - 1) and may_be_time[len(roles)] and is_no_value[len(roles)]:
+        roles.append(IGNORED if TIME in roles else TIME)  # a window's centre, or a segment's start and end
+    values = [column for column in range(len(roles), n_columns) if not is_no_value[column]]
+    is_one_run = bool(values) and values == list(range(len(roles), values[-1] + 1))
+    if is_one_run and is_no_label[values[-1]] and not may_be_time[values[0]]:
+        return Layout.of_one_codebook(roles + [FEATURE] * len(values) + [LABEL] * (n_columns - 1 - values[-1]))
+
+    n_words = int(np.argmax(np.append(is_number.any(axis=0)[::-1], True)))
+    n_labels = min(n_columns - 1 - values[-1] if is_one_run else n_words, n_columns - len(roles) - 1)
+    likely = Layout.of_one_codebook(roles + [FEATURE] * (n_columns - len(roles) - n_labels) + [LABEL] * n_labels)
+    other = (
+        likely.with_role(TIME, [len(roles)])
+        if is_one_run and is_no_label[values[-1]]
+        else likely.with_role(LABEL, likely.features[-1:])
+    )
+    raise XbowError(
+        f"{origin} has no headings, and its cells do not prove which are values, so a label or a time stamp could pass "
+        f"for one. Say what the columns are (n name, t time, 1 value, c label), as in {likely} or {other}. Bags that "
+        "are written with -csvHeader, or in another format, need no such help."
+    )

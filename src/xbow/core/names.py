@@ -1,0 +1,51 @@
+"""Matching the names of two sources, such as an input and its labels, or two streams."""
+
+import numpy as np
+import polars as pl
+
+from xbow.core.arrays import Ints
+
+_ENDINGS = r"(?:\.[A-Za-z][A-Za-z0-9]{1,6})+$"  # .wav and .csv.gz, but not the .2 of take.2
+MOST_FOLDERS = 3
+
+
+def bare_names(names: pl.Series, n_folders: int = 0) -> pl.Series:
+    """Return the names without their endings, and with at most that many of their folders.
+
+    >>> bare_names(pl.Series(["wav/take.2.wav", "C:\\\\a\\\\b.csv.gz"])).to_list()
+    ['take.2', 'b']
+    """
+    paths = names.str.replace_all("\\", "/", literal=True).str.replace(_ENDINGS, "")
+    return paths.str.extract(rf"((?:[^/]*/){{0,{n_folders}}}[^/]*)$")
+
+
+def match_names(wanted: pl.Series, offered: pl.Series) -> Ints:
+    """Return the place of each wanted name among the offered ones, or -1. Both are lists of distinct names.
+
+    Names that match in no other way are matched without their ending and ever more of their folders, as long as the
+    shorter name still stands for one name on either side.
+
+    >>> match_names(pl.Series(["a.wav", "x/b.wav", "y/b.wav", "c"]), pl.Series(["c", "b", "in/a"])).tolist()
+    [2, -1, -1, 0]
+    """
+    places = _places(wanted, offered)
+    for n_folders in range(MOST_FOLDERS, -1, -1):
+        is_free = np.ones(len(offered) + 1, bool)
+        is_free[places] = False
+        if (places >= 0).all() or not is_free[:-1].any():
+            break
+        found = _places(*(_if_unique(bare_names(names, n_folders)) for names in (wanted, offered)))
+        places = np.where((places < 0) & is_free[found], found, places)
+    return places
+
+
+def _if_unique(names: pl.Series) -> pl.Series:
+    return names.set(names.is_duplicated(), None)
+
+
+def _places(wanted: pl.Series, offered: pl.Series) -> Ints:
+    if wanted.equals(offered) and not wanted.has_nulls():
+        return np.arange(len(wanted))
+    table = offered.to_frame("name").with_row_index("place")
+    joined = wanted.to_frame("name").join(table, on="name", how="left", maintain_order="left")
+    return joined["place"].cast(pl.Int64).fill_null(-1).to_numpy()

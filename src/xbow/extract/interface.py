@@ -1,0 +1,91 @@
+"""The interface of extractors: one for files that are a bag each, and one for texts."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from xbow.core.arrays import Floats, Ints
+from xbow.core.frames import Frames
+from xbow.core.identity import digest
+from xbow.core.model import Extraction
+from xbow.core.option import parameters
+from xbow.engine.corpus import KeptCorpus
+from xbow.extract.kinds import kind_of
+from xbow.extract.options import ExtractOptions
+
+DIGESTED_BYTES = 1 << 20
+
+
+class Extracted(NamedTuple):
+    features: Floats  # (n_frames, n_features), float32
+    times: Floats | None = None  # of a recording's frames, in seconds
+
+
+class Extractor:
+    medium: str  # audio, image or text
+    headings: Sequence[str]  # of the features
+
+    def __init__(self, options: ExtractOptions) -> None:
+        self.options, self.name = options, os.fspath(options.features or "")
+        self.settled: dict[str, Any] = {}  # what the options left open, and which revision of a model this is
+
+    @property
+    def extraction(self) -> Extraction:
+        """All that shapes the frames, as it is stored with them and with a codebook."""
+        shaping = {name: getattr(self.options, name) for name in kind_of(self.name).options}
+        plain = {name: getattr(value, "item", lambda value=value: value)() for name, value in shaping.items()}
+        return {"features": self.name, **plain, **self.settled, "medium": self.medium}
+
+    def __reduce__(self) -> tuple[Callable[..., "Extractor"], tuple[Any, ...]]:
+        """A worker gets the options, and loads the extractor once for itself."""
+        options = tuple((name, getattr(self.options, name)) for name, _, _ in parameters(ExtractOptions))
+        return _load_once, (options, self.settled.get("revision"))
+
+
+class FileExtractor(Extractor, ABC):
+    is_timed = False
+    holds_gil = False  # it runs in processes, since threads would not help
+
+    def pieces(self, path: str) -> Sequence[Any]:
+        """Cut a file that is too long for memory into pieces, which only `frames` needs to understand."""
+        return [None]
+
+    @abstractmethod
+    def frames(self, path: str, piece: Any) -> Extracted:
+        """Return the frames of a piece. An XbowError says what is wrong with "it", and what to do."""
+
+
+class TextJob(NamedTuple):
+    block: Frames
+    rows: Ints  # the block's row that each frame is from
+    make_features: Callable[[], Floats]  # any worker can run it
+
+
+class TextExtractor(Extractor, ABC):
+    medium = "text"
+
+    @abstractmethod
+    def jobs(self, texts: KeptCorpus) -> Iterator[TextJob]:
+        """Cut the work on the texts into jobs, in the order of their frames."""
+
+
+def load_extractor(options: ExtractOptions, revision: str | None = None) -> FileExtractor | TextExtractor:
+    """`revision` is that of a pretrained model that a codebook was learned with."""
+    return import_module(f"{__package__}.{kind_of(os.fspath(options.features or '')).module}").load(options, revision)
+
+
+def digest_of_files(paths: Sequence[str]) -> str:
+    """Tell one model or set of vectors from another without reading gigabytes."""
+    starts = []
+    for path in paths:
+        with open(path, "rb") as file:
+            starts.append((os.path.getsize(path), file.read(DIGESTED_BYTES)))
+    return digest(starts)
+
+
+@lru_cache(2)
+def _load_once(options: tuple[tuple[str, Any], ...], revision: str | None) -> Extractor:
+    return load_extractor(ExtractOptions(**dict(options)), revision)

@@ -1,0 +1,158 @@
+"""Frames from one layer of a pretrained model: finding it, loading it safely, and running it."""
+
+import glob
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError, import_extra
+from xbow.extract.interface import Extractor, digest_of_files
+from xbow.extract.kinds import PRETRAINED
+from xbow.extract.options import ExtractOptions
+
+
+class Family(NamedTuple):
+    module: str  # the file of this package that has its extractor
+    types: tuple[str, ...]  # the model types of transformers
+    takes_middle_layer: bool = False  # the last layers of speech models keep little but the words
+
+
+FAMILIES = (
+    Family("wav2vec2", ("wav2vec2", "hubert", "wavlm", "data2vec-audio", "unispeech-sat"), takes_middle_layer=True),
+    Family("whisper", ("whisper",), takes_middle_layer=True),
+    Family("patches", ("dinov2", "dinov2_with_registers", "vit")),
+    Family("tokens", ("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "electra", "mpnet")),
+)
+_UNUSED_WEIGHTS = ("masked_spec_embed", "pooler.", "mask_token", "decoder.")
+
+
+class Network:
+    """A model up to the wanted layer. The layers above it are neither loaded nor run."""
+
+    def __init__(self, options: ExtractOptions, revision: str | None) -> None:
+        self.torch, self.transformers = import_extra("torch", "neural"), import_extra("transformers", "neural")
+        self.title = os.fspath(options.features or "")
+        self.source = os.path.expanduser(self.title.removeprefix(PRETRAINED))
+        self.revision = None if os.path.isdir(self.source) else revision
+        self.config = self.fetch(self.transformers.AutoConfig)
+        self.family = self._family()
+        self.folder = self.source if os.path.isdir(self.source) else self._cached_folder()
+        self.revision = None if self.folder == self.source else os.path.basename(self.folder)
+        n_layers = self.config.num_hidden_layers
+        self.layer = options.layer if options.layer is not None else n_layers // (1 + self.family.takes_middle_layer)
+        if self.layer > n_layers:
+            raise XbowError(f"{self.title} has {n_layers} layers. Give -layer a number from 0 to {n_layers}.")
+        self.is_last_layer = self.layer == n_layers
+        self.config.num_hidden_layers = self.layer
+        self.device, self.n_threads = self._device(options.device), self.torch.get_num_threads()
+
+    def fetch(self, loader: Any, **settings: Any) -> Any:
+        """Load a part of the model. Code that comes with a model is never run."""
+        try:
+            with self._quiet():
+                return loader.from_pretrained(self.source, revision=self.revision, trust_remote_code=False, **settings)
+        except Exception as error:  # the hub, safetensors and each model have errors of their own
+            raise XbowError(f"{self.title}: {_reason(error)}") from error
+
+    def load(self, final_norm: str | None = None) -> Any:
+        """Return the model. `final_norm` names the module that only the last layer's output goes through."""
+        settings = {"use_safetensors": True, "dtype": self.torch.float32, "output_loading_info": True}
+        model, report = self.fetch(self.transformers.AutoModel, config=self.config, **settings)
+        if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in _UNUSED_WEIGHTS)):
+            raise XbowError(f"{self.title} has no weights for {lacking[0]}, which would be random. Use another model.")
+        if final_norm and not self.is_last_layer:
+            model.set_submodule(final_norm, self.torch.nn.Identity())
+        return model.eval().to(self.device)
+
+    def run(self, forward: Callable[..., Any], values: Any) -> Floats:
+        """Return the frames of one input, which is never padded or batched: its neighbours cannot change them.
+
+        Each of xbow's threads has a file of its own, which is faster than torch's threads on one.
+        """
+        self.torch.set_num_threads(1)
+        try:
+            with self.torch.inference_mode():
+                output = forward(self.torch.as_tensor(values).to(self.device))
+                return getattr(output, "last_hidden_state", output)[0].cpu().numpy()
+        finally:
+            self.torch.set_num_threads(self.n_threads)
+
+    def describe(self, extractor: Extractor) -> None:
+        weights = sorted(glob.glob(os.path.join(glob.escape(self.folder), "*.safetensors")))
+        extractor.settled = {"layer": int(self.layer), "revision": self.revision, "digest": digest_of_files(weights)}
+        extractor.headings = [f"hidden_{number}" for number in range(self.config.hidden_size)]
+
+    def _family(self) -> Family:
+        for family in FAMILIES:
+            if self.config.model_type in family.types:
+                return family
+        known = ", ".join(kind for family in FAMILIES for kind in family.types)
+        raise XbowError(
+            f"{self.title} is a model of the unsupported type {self.config.model_type}. Use one of: {known}."
+        )
+
+    def _cached_folder(self) -> str:
+        """The cache keeps each revision's files in a folder that is named after its commit."""
+        path = self.transformers.utils.cached_file(
+            self.source, "config.json", revision=self.revision, local_files_only=True
+        )
+        return os.path.dirname(path)
+
+    def _device(self, name: str | None) -> Any:
+        try:
+            device = self.torch.device(
+                name or self.torch.accelerator.current_accelerator(check_available=True) or "cpu"
+            )
+            self.torch.zeros(1).to(device).cpu()
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise XbowError(
+                f"torch cannot use the device {name!r} ({_first_line(error)}). Give `-device cpu`."
+            ) from error
+        return device
+
+    @contextmanager
+    def _quiet(self) -> Iterator[None]:
+        """transformers would list every weight of the layers that are left out."""
+        logging = self.transformers.logging
+        verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            if has_bars:
+                logging.enable_progress_bar()
+
+
+def load(options: ExtractOptions, revision: str | None) -> Extractor:
+    network = Network(options, revision)
+    extractor = import_module(f"{__package__}.{network.family.module}").EXTRACTOR(options, network)
+    network.describe(extractor)
+    return extractor
+
+
+def _reason(error: BaseException) -> str:
+    """Say in one sentence why a model could not be loaded."""
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    text = " ".join(f"{type(cause).__name__} {cause}" for cause in causes)
+    if any(sign in text for sign in ("RepositoryNotFound", "GatedRepo", "HFValidationError", "403 ", "404 ", "401 ")):
+        return (
+            "there is no such folder, and the hub offers no such model. Check the name, as in hf:openai/whisper-base."
+        )
+    if any(sign in text for sign in ("LocalEntryNotFound", "OfflineMode", "ConnectError", "couldn't connect")):
+        return "it is not in the cache, and the hub cannot be reached. Download it elsewhere, and give hf:FOLDER."
+    if "trust_remote_code" in text:
+        return "it needs code of its own, which xbow never runs. Use a model of a supported type."
+    if "model.safetensors" in text:
+        return "it has no weights as safetensors, and xbow loads no others. Convert them with save_pretrained."
+    return f"it cannot be loaded ({_first_line(error)}). Give the name or the folder of a whole model."
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0][:200].rstrip(".")

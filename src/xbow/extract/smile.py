@@ -1,0 +1,93 @@
+"""Recordings into frames, by openSMILE.
+
+Its Python class would round the sound to 16 bits, so this drives the library below that class, with the same files.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from xbow.core.errors import XbowError, import_extra
+from xbow.extract import sound
+from xbow.extract.interface import Extracted, FileExtractor
+from xbow.extract.options import ExtractOptions
+
+# For each kind: its configuration among openSMILE's, and the levels that a frame is made of.
+CONFIGURATIONS = {
+    "compare": ("compare/ComParE_2016.conf", "lld;lld_de"),
+    "egemaps": ("egemaps/v02/eGeMAPSv02.conf", "lld"),
+    "mfcc": ("mfcc.conf", "mfcc;deltas;accelerations"),
+}
+FLOAT_SAMPLES = 33  # openSMILE's nBits for them
+SOURCE, SINK = "extsource", "extsink"
+
+
+class Smile(FileExtractor):
+    medium = "audio"
+    is_timed = True
+
+    def __init__(self, options: ExtractOptions) -> None:
+        super().__init__(options)
+        self.library = import_extra("opensmile.core.lib", "audio")
+        import_extra("soundfile", "audio")
+        self.theirs, self.ours = Path(self.library.__file__).with_name("config"), Path(__file__).parent
+        if not f"{self.theirs}{self.ours}".isascii():
+            self._copy_configurations()
+        with self._running() as smile:
+            n_features = smile.external_sink_get_num_elements(SINK)
+            self.headings = [smile.external_sink_get_element_name(SINK, place) for place in range(n_features)]
+
+    def frames(self, path: str, piece: None) -> Extracted:
+        """Return a frame for every 10 ms, with the time at which its window starts."""
+        # openSMILE takes 32767 for full scale, where soundfile takes 32768.
+        signal = sound.read_sound(path, self.options.sample_rate) * np.float32(32768) / np.float32(32767)
+        rows, times = [], []
+
+        def collect(values: np.ndarray, about: Any) -> None:
+            rows.append(values.copy())
+            times.append(about.time)
+
+        with self._running() as smile:
+            smile.external_sink_set_callback_ex(SINK, collect)
+            smile.external_audio_source_write_data(SOURCE, signal.astype(np.float32).tobytes())
+            smile.external_audio_source_set_eoi(SOURCE)
+            smile.run()
+        return Extracted(np.vstack(rows), np.round(times, 9))
+
+    @contextmanager
+    def _running(self) -> Iterator[Any]:
+        name, levels = CONFIGURATIONS[self.name]
+        shared = self.theirs / "shared"
+        settings = {
+            "source": shared / "standard_external_wave_input.conf.inc",
+            "sink": shared / "standard_external_data_output_single.conf.inc",
+            "bufferModeRbConf": shared / "BufferModeRb.conf.inc",
+            "frameModeFunctionalsConf": shared / "FrameModeFunctionals.conf.inc",
+            "sinkLevel": levels,
+            "sampleRate": self.options.sample_rate,
+            "nBits": FLOAT_SAMPLES,
+        }
+        smile = self.library.OpenSMILE()
+        smile.initialize(str((self.ours if self.name == "mfcc" else self.theirs) / name), settings)
+        try:
+            yield smile
+        finally:
+            smile.free()
+
+    def _copy_configurations(self) -> None:
+        """openSMILE takes paths in ASCII only, which that of an installation need not be."""
+        self.copies = tempfile.TemporaryDirectory(prefix="xbow-")
+        if not self.copies.name.isascii():
+            raise XbowError(f"openSMILE cannot open files under {self.theirs}. Point TMPDIR to a path in plain ASCII.")
+        shutil.copytree(self.theirs, self.copies.name, dirs_exist_ok=True)
+        shutil.copy(self.ours / "mfcc.conf", self.copies.name)
+        self.theirs = self.ours = Path(self.copies.name)
+
+
+def load(options: ExtractOptions, revision: str | None) -> Smile:
+    return Smile(options)

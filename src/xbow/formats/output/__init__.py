@@ -1,1 +1,0 @@
-"""Writing bags and frames."""

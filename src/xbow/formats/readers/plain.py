@@ -1,0 +1,39 @@
+"""Plain text, as a table with a row for each line: the file's name, the line, and the file's label if it has one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from xbow.core.layout import LABEL, NAME, TEXT
+from xbow.formats.readers.sample import Sample
+from xbow.formats.readers.table import Head, Place, Request, Rows, Table, pieces_of
+from xbow.formats.source import Chunk, decode, open_source
+
+
+@dataclass(frozen=True)
+class PlainLines:
+    label: str | None
+
+    def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
+        texts = [decode(chunk.load(), chunk.origin, chunk.first).replace("\ufeff", "") for chunk in chunks]
+        lines = pl.Series(texts).str.split("\n")
+        counts, flat = lines.list.len().to_list(), lines.explode()
+        cells = {1: flat, 2: pl.repeat(self.label, len(flat), dtype=pl.String, eager=True)}
+        numbers = np.empty((len(flat), 0), np.float32)
+        return Rows(chunks[0].origin, numbers, cells, counts, pieces_of(chunks), lambda *_: Place(chunks[0].origin, ""))
+
+
+def open_plain(path: str, encoding: str, label: str | None) -> Table:
+    source = open_source(path, encoding)
+
+    def chunks(size: int, may_hold_prose: bool) -> chain[Chunk]:
+        own = source.chunks(b"", size)
+        return chain([next(own, Chunk(path, 0, bytes, int))], own)  # an empty file still has its name, and so its bag
+
+    roles = NAME + TEXT + LABEL * (label is not None)
+    head = Head(len(roles), ("name", "text", "label")[: len(roles)], roles=roles, has_added_name=True)
+    return Table(source.origin, head, PlainLines(label), chunks, partial(Sample.of_columns, {}, 0))

@@ -1,0 +1,50 @@
+"""The table of readers, and the choice among them: by a file's first bytes, or else by its ending."""
+
+import os
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from xbow.formats.foreign import refuse_foreign
+from xbow.formats.paths import ending
+from xbow.formats.readers.arrays import open_npy, open_npz
+from xbow.formats.readers.table import Opening, Table
+from xbow.formats.readers.text import open_text
+from xbow.formats.readers.typed import open_parquet
+from xbow.formats.source import GZIP, opened, origin_of
+
+START_BYTES = 128
+
+
+class Reader(NamedTuple):
+    open: Callable[[str, Opening], Table]
+    start: bytes | None = None  # the pattern of a binary format's first bytes
+
+
+READERS = {
+    ".csv": Reader(open_text),
+    ".tsv": Reader(open_text),
+    ".arff": Reader(open_text),
+    ".parquet": Reader(open_parquet, rb"PAR1[\x00-\x1f]"),
+    ".npy": Reader(open_npy, rb"\x93NUMPY"),
+    ".npz": Reader(open_npz, rb"PK\x03\x04.{26}[^\x00-\x08]*?\.npy"),
+}
+
+
+def open_table(path: str, opening: Opening) -> Table:
+    """Read a file's head. What no other reader claims is taken for text."""
+    reader = READERS.get(ending(path), READERS[".csv"])
+    if os.path.isfile(local := opening.local(path)):
+        with open(local, "rb") as file:
+            start = file.read(START_BYTES)
+        if is_packed := start.startswith(GZIP):
+            with opened(local, origin_of(path)) as file:
+                start = file.read(START_BYTES)
+        claims = (known for known in READERS.values() if known.start and re.match(known.start, start, re.DOTALL))
+        reader = next(claims, reader)
+        if reader.start is None:
+            refuse_foreign(start, origin_of(path))
+        elif is_packed:
+            opening.copy(path)
+    opening.previous = reader.open(path, opening)
+    return opening.previous

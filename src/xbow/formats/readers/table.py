@@ -1,0 +1,148 @@
+"""The interface of readers: what every kind of input looks like to the rest of xbow."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.extraction import difference
+from xbow.formats.readers.sample import Sample
+from xbow.formats.source import HEAD_BYTES, Chunk, opened, origin_of
+
+
+class Declared(Enum):
+    """The type that a format states for a column."""
+
+    NUMBERS = auto()
+    WORDS = auto()
+    CLASSES = auto()  # ARFF: one of a declared set
+    TIMES = auto()
+    NESTED = auto()
+
+
+@dataclass(frozen=True)
+class Head:
+    n_columns: int
+    headings: tuple[str, ...] | None = None
+    declared: Mapping[int, Declared] = field(default_factory=dict)
+    roles: str = ""  # as in a Layout, where the format leaves no doubt: an array has nothing but features
+    has_added_name: bool = False  # the first column is not in the data: it stands for an array's or a table's name
+    shape: tuple[int, ...] = ()  # of an array, or of the first of several
+    title: str | None = None  # an ARFF file's relation
+    notes: Mapping[str, Any] = field(default_factory=dict)  # what xbow wrote into a Parquet file's metadata
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns that are wanted, by the form that they are wanted in."""
+
+    numbers: Sequence[int] = ()  # as one float32 matrix
+    values: Sequence[int] = ()  # each as a series: names and labels
+    doubles: Sequence[int] = ()  # each as a series, which is expected to hold numbers that float32 would round
+    texts: Sequence[int] = ()  # each as a series, to the letter
+
+    @property
+    def cells(self) -> list[int]:
+        return sorted({*self.values, *self.doubles, *self.texts})
+
+
+class Place(NamedTuple):
+    where: str  # the file and its line or row
+    content: object
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Parsed rows, from one piece or more: chunks of files, or arrays."""
+
+    origin: str
+    numbers: Floats  # (n_rows, len(request.numbers)), not finite where a cell is bad
+    cells: dict[int, pl.Series]  # the other columns that were asked for, unless a piece's name stands for one
+    counts: Sequence[int]  # how many rows each piece gave
+    pieces: pl.DataFrame  # for each piece its `file`, that file's `stem`, and its own `name`
+    locate: Callable[[int, int], Place]  # finds a row's cell in a column, for a message
+    tally: Mapping[str, int] = field(default_factory=dict)  # warnings, each with a count to put at its {}
+
+
+class Form(Protocol):
+    """A way of writing rows. Chunks of equal forms are parsed together, so that small files cost little."""
+
+    def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows: ...
+
+
+@dataclass(frozen=True)
+class Table:
+    origin: str
+    head: Head
+    form: Form
+    chunks: Callable[[int, bool], Iterable[Chunk]]  # given their size in bytes, and whether a cell may be long prose
+    sample: Callable[[], Sample]  # returns the first rows
+    is_cheap: bool = False  # its rows need no parsing
+    fits: Callable[[Any], "Table | None"] = lambda _: None  # a short cut for the next file, if it is like this one
+
+
+HeaderRule: TypeAlias = Callable[[list[str], Sample], bool]  # is this row, above those, a header?
+
+
+@dataclass
+class Opening:
+    """What opening the files of one input takes and leaves behind."""
+
+    encoding: str
+    is_header: HeaderRule
+    head_bytes: int = HEAD_BYTES  # how much of a text file to judge it by
+    previous: Table | None = None
+    copies: dict[str, str] = field(default_factory=dict)
+    folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def local(self, path: str) -> str:
+        return self.copies.get(path, path)
+
+    def copy(self, path: str) -> None:
+        """Unpack a pipe or gzip into a temporary file, which can be read in any order and more than once."""
+        if path not in self.copies:
+            self.folder = self.folder or tempfile.TemporaryDirectory(prefix="xbow-")
+            target = os.path.join(self.folder.name, str(len(self.copies)))
+            with opened(path, origin_of(path)) as source, open(target, "wb") as file:
+                shutil.copyfileobj(source, file)
+            self.copies[path] = target
+
+
+def pieces_of(chunks: Sequence[Chunk], names: Sequence[str] | None = None) -> pl.DataFrame:
+    stems = pl.Series([chunk.stem for chunk in chunks], dtype=pl.String)
+    own_names = stems if names is None else pl.Series(names, dtype=pl.String)
+    return pl.DataFrame(
+        {"file": pl.Series([chunk.file for chunk in chunks], dtype=pl.Int64), "stem": stems, "name": own_names}
+    )
+
+
+def piece_of(row: int, counts: Sequence[int]) -> tuple[int, int]:
+    """Return the piece that a row is in, and its place there."""
+    piece = int(np.cumsum(counts).searchsorted(row, side="right"))
+    return piece, row - sum(counts[:piece])
+
+
+def check_agreement(origin: str, head: Head, first_origin: str, first: Head) -> None:
+    """Refuse an input that has other columns than the first."""
+    advice = "All inputs of one run need the same columns in the same order."
+    if head.n_columns != first.n_columns or head.has_added_name != first.has_added_name:
+        ours, theirs = (own.n_columns - own.has_added_name for own in (head, first))
+        problem = f"has {ours} columns where {first_origin} has {theirs}"
+        if head.shape and head.shape[:1] == first.shape[:1]:
+            advice = "They agree in their first axis, but each row must be a frame: transpose the arrays."
+    elif head.headings and first.headings and head.headings != first.headings:
+        own, other = first_difference(head.headings, first.headings)
+        problem = f"has the column {shown(own)} where {first_origin} has {shown(other)}"
+    elif ways := difference(head.notes.get("extraction"), first.notes.get("extraction")):
+        problem, advice = f"was made with {ways[0]}, and {first_origin} with {ways[1]}", "Extract all in the same way."
+    else:
+        return
+    raise XbowError(f"{origin} {problem}. {advice}")

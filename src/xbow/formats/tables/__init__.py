@@ -1,1 +1,0 @@
-"""Tables of frames: their syntax, what their columns are for, and cutting them into blocks."""

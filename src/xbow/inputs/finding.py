@@ -1,0 +1,171 @@
+"""From what the user gives as an input to its tables: files of frames, media, texts, or Python objects."""
+
+import glob
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+
+from xbow.columns.header import given_headings, is_header
+from xbow.columns.reading import Content, Needs, Verdict
+from xbow.core.cells import printable
+from xbow.core.errors import XbowError
+from xbow.core.extraction import check_extraction
+from xbow.core.model import StoredModel
+from xbow.core.option import as_list
+from xbow.core.settings import ColumnOptions
+from xbow.engine.corpus import Corpus, KeptCorpus, Runner
+from xbow.extract.interface import FileExtractor, TextExtractor
+from xbow.extract.kinds import ENDINGS
+from xbow.formats.paths import STANDARD, Watch, as_paths, ending, file_stems, find_files, from_common_folder, is_paths
+from xbow.formats.readers.plain import open_plain
+from xbow.formats.readers.registry import READERS, open_table
+from xbow.formats.readers.table import Opening, Table
+from xbow.formats.readers.typed import data_frame_table
+from xbow.formats.source import HEAD_BYTES, origin_of
+from xbow.inputs.media import folder_of, media_tables
+from xbow.inputs.objects import is_data_frame, items_of, list_tables, to_polars
+from xbow.inputs.options import InputOptions
+from xbow.inputs.recipes import extractor_for
+from xbow.inputs.tables import Tables, Use
+from xbow.inputs.texts import token_frames, token_verdict
+from xbow.kernels.parallel import n_cores
+
+T = TypeVar("T")
+
+JUDGED_ITEMS = 20  # of a list of strings, to tell paths from texts
+_FILE_ENDINGS = {*READERS, ".txt", *(own for endings in ENDINGS.values() for own in endings)}
+
+
+@dataclass(frozen=True)
+class Input:
+    """One stream's input, found but not yet read."""
+
+    options: InputOptions
+    tables: Tables
+    paths: list[str] = field(default_factory=list)  # none for data in Python
+    watch: Watch = field(default_factory=lambda: Watch([]))
+    text_extractor: TextExtractor | None = None
+
+    def read(self, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner) -> T:
+        try:
+            if self.text_extractor:
+                return self._read_texts(self.text_extractor, use, needs, stored, runner)
+            return self.tables.read(use, self.options, needs, stored, runner)
+        finally:
+            self.watch.check()  # also in place of an error, which the change may have caused
+
+    def relation(self, file: int = 0) -> str:
+        """Return what ARFF output calls one of the inputs, once it has been read."""
+        return self.tables.titles.get(file) or printable(self.tables.origins[file].removesuffix(".csv"))
+
+    def _read_texts(
+        self, extractor: TextExtractor, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner
+    ) -> T:
+        def keep(corpus: Corpus, verdict: Verdict) -> tuple[KeptCorpus, Verdict]:
+            return corpus.keep(), verdict
+
+        origin = self.tables.origins[0]
+        options = replace(self.options, name=stored.naming) if stored and self.options.name is None else self.options
+        check_extraction(stored, extractor.extraction, origin)
+        texts, verdict = self.tables.read(keep, options, replace(needs, content=Content.TEXTS), None, runner)
+        return use(token_frames(extractor, texts), token_verdict(extractor, verdict, stored, origin))
+
+
+def find_input(
+    data: Any, options: InputOptions, stored: StoredModel | None = None, skip: Collection[str] = ()
+) -> Input:
+    """`stored` is the model that will be applied. `skip` are files of the run that a folder may also hold."""
+    if data is None:
+        raise XbowError("-i is missing. Give `-i PATH`, for each stream if there are several.")
+    given = as_paths(data) if are_paths(data) else []
+    tables = [] if given else _object_tables(data)
+    extractor = extractor_for(
+        options, stored, given, lambda: tables[0] if tables else _first_table(given, options, skip)
+    )
+    if isinstance(extractor, FileExtractor):
+        return _media(as_paths(data), options, extractor, skip)
+    if not given:
+        origins = [table.origin for table in tables]
+        return Input(options, Tables(partial(iter, tables), origins, ["X"] * len(tables)), text_extractor=extractor)
+    if extractor:
+        return replace(find_texts(data, options, [*skip, extractor.name]), text_extractor=extractor)
+    paths = find_files(given, READERS, skip)
+    return Input(options, file_tables(paths, options, is_settled=stored is not None), paths, Watch(paths))
+
+
+def find_texts(data: Any, options: InputOptions, skip: Collection[str] = ()) -> Input:
+    """A file is a table by its ending, or because the options speak of its columns. Any other is plain text."""
+    if not are_paths(data):
+        return find_input(data, options)
+    paths = find_files(given := as_paths(data), READERS, skip)
+    has_columns = bool(options.attributes or options.text)
+    by_kind = {has_columns or ending(path) in READERS: path for path in paths}
+    if len(by_kind) > 1:
+        raise XbowError(f"{by_kind[True]} is a table and {by_kind[False]} is plain text. Give inputs of one kind.")
+    if True in by_kind and options.label_from_folder:
+        raise XbowError(f"-labelFromFolder is for plain texts, but {paths[0]} is a table. Give it a label column.")
+    if True in by_kind:
+        return Input(options, file_tables(paths, options), paths, Watch(paths))
+
+    def open_all() -> Iterator[Table]:
+        for path in paths:
+            yield open_plain(path, options.encoding, folder_of(path) if options.label_from_folder else None)
+
+    return Input(options, Tables(open_all, paths, _long_names(paths, given)), paths, Watch(paths))
+
+
+def file_tables(
+    paths: list[str], options: ColumnOptions, *, is_settled: bool = False, head_bytes: int = HEAD_BYTES
+) -> Tables:
+    """A pipe is first copied to a temporary file, unless its columns are settled and one reading will do."""
+    opening = Opening(options.encoding, partial(is_header, given_headings(options)), head_bytes)
+    pipes = [path for path in paths if path == STANDARD or not os.path.isfile(path)]
+    is_streamed = is_settled or bool(options.attributes or options.attributes_alt)
+
+    def open_all() -> Iterator[Table]:
+        for path in paths:
+            if path in pipes and not is_streamed:
+                opening.copy(path)
+            yield open_table(path, opening)
+
+    is_plain = not pipes and not any(path.lower().endswith((".gz", ".parquet")) for path in paths)
+    n_bytes = sum(map(os.path.getsize, paths)) if is_plain else 0
+    return Tables(open_all, list(map(origin_of, paths)), file_stems(paths), n_bytes, not (pipes and is_streamed))
+
+
+def are_paths(data: object) -> bool:
+    """A single string is a path. So are those of a list if most of them exist, or look like the names of files."""
+    if not is_paths(data):
+        return False
+    items = as_list(data)[:JUDGED_ITEMS]
+    if not isinstance(data, list | tuple) or any(isinstance(item, os.PathLike) for item in items):
+        return True
+
+    def is_path(text: str) -> bool:
+        is_file_name = ending(text) in _FILE_ENDINGS and len(text.split()) == 1
+        return is_file_name or os.path.exists(text) or (os.sep in text and "\0" not in text and bool(glob.glob(text)))
+
+    return 2 * sum(map(is_path, items)) > len(items)
+
+
+def _object_tables(data: Any) -> list[Table]:
+    return [data_frame_table(to_polars(data), "X")] if is_data_frame(data) else list_tables(items_of(data))
+
+
+def _first_table(given: list[str], options: InputOptions, skip: Collection[str]) -> Table | None:
+    path = find_files(given, READERS, skip)[0]
+    return next(iter(file_tables([path], options).open())) if ending(path) in READERS and os.path.isfile(path) else None
+
+
+def _media(given: list[str], options: InputOptions, extractor: FileExtractor, skip: Collection[str]) -> Input:
+    paths = find_files(given, ENDINGS[extractor.medium], skip)
+    n_processes = 0 if options.scheduler else options.threads or n_cores()
+    tables = Tables(partial(media_tables, extractor, paths, n_processes), paths, _long_names(paths, given))
+    return Input(options, tables, paths, Watch(paths))
+
+
+def _long_names(paths: Sequence[str], given: Sequence[str]) -> list[str]:
+    """Name each file by its path, with its ending, from the folder that holds all that was given."""
+    return list(map(printable, from_common_folder(paths, [path for path in given if os.path.isdir(path)])))

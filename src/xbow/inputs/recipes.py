@@ -1,0 +1,48 @@
+"""Which extractor an input needs: the one that the options ask for, or the one that a codebook was learned with."""
+
+import glob
+import os
+from collections.abc import Callable, Sequence
+
+from xbow.core.model import Extraction, StoredModel
+from xbow.core.option import names_of
+from xbow.extract.interface import FileExtractor, TextExtractor, load_extractor
+from xbow.extract.kinds import ENDINGS, kind_of
+from xbow.extract.options import ExtractOptions
+from xbow.formats.paths import ending
+from xbow.formats.readers.table import Table
+
+
+def extractor_for(
+    options: ExtractOptions, stored: StoredModel | None, given: Sequence[str], first_table: Callable[[], Table | None]
+) -> FileExtractor | TextExtractor | None:
+    """Return None for an input that is frames already. `given` are its paths, if it is no data in Python."""
+    recipe = stored.extraction if stored else None
+    if options.features is None and not (stored and recipe and _is_raw(stored, recipe, given, first_table)):
+        return None
+    own = {name: getattr(options, name) for name in options.given & names_of(ExtractOptions)}
+    if not recipe:
+        return load_extractor(ExtractOptions.of(own))
+    features = os.fspath(own.get("features") or recipe["features"])
+    kept = {name: recipe[name] for name in kind_of(features).options if name in recipe}
+    revision = recipe.get("revision") if features == recipe["features"] else None
+    return load_extractor(ExtractOptions.of(kept | own | {"features": features}), revision)
+
+
+def _is_raw(
+    stored: StoredModel, recipe: Extraction, given: Sequence[str], first_table: Callable[[], Table | None]
+) -> bool:
+    """Tell recordings, images and texts from the frames that `xbow extract` has made of them."""
+    if endings := ENDINGS.get(recipe.get("medium", "")):
+        return any(ending(file) in endings for path in given for file in _files(path))
+    table = first_table()
+    if table is None:
+        return True
+    layout, head = stored.layout, table.head
+    has_features = layout is not None and layout.heading(layout.features[0]) in (head.headings or ())
+    return not (has_features or head.shape or head.notes)
+
+
+def _files(path: str) -> list[str]:
+    pattern = os.path.join(glob.escape(path), "**", "*.*") if os.path.isdir(path) else path
+    return [path] if os.path.isfile(path) else glob.glob(pattern, recursive=True) or [path]

@@ -1,0 +1,54 @@
+"""Texts as frames: each of their tokens becomes a vector."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from xbow.columns import stored as for_stored
+from xbow.columns.reading import Verdict
+from xbow.core.arrays import Floats, Ints
+from xbow.core.frames import Frames
+from xbow.core.index import label_headings
+from xbow.core.layout import FEATURE, LABEL, NAME, TIME, Layout
+from xbow.core.model import Model, StoredModel
+from xbow.engine.corpus import Block, Corpus, KeptCorpus, Part
+from xbow.extract.interface import TextExtractor
+
+
+def token_frames(extractor: TextExtractor, texts: KeptCorpus) -> Corpus:
+    """Return a frame for each token, with the name, the time and the labels of its row."""
+
+    def parts() -> Iterator[Part]:
+        for block, rows, make_features in extractor.jobs(texts):
+            yield partial(_filled, _without_features(block, rows), make_features)
+
+    return Corpus(parts=parts(), runner=texts.runner)
+
+
+def token_verdict(extractor: TextExtractor, texts: Verdict, stored: StoredModel | None, origin: str) -> Verdict:
+    """Return the verdict for the frames of texts that were read by another."""
+    is_timed, n_labels = TIME in texts.model.layout.roles, texts.model.layout.roles.count(LABEL)
+    roles = NAME + TIME * is_timed + FEATURE * len(extractor.headings) + LABEL * n_labels
+    layout = Layout.of_one_codebook(
+        roles, ("name", *["time"] * is_timed, *extractor.headings, *label_headings(n_labels))
+    )
+    if stored is None:
+        return replace(texts, model=Model(layout=layout, naming=texts.model.naming, extraction=extractor.extraction))
+    if not for_stored.fits(stored, layout, has_own_features=False):
+        raise for_stored.misfit(stored, layout, origin)
+    return replace(texts, model=for_stored.fitted(stored, layout, origin, has_own_features=False))
+
+
+def _without_features(block: Frames, rows: Ints) -> Frames:
+    used, owners = np.unique(block.owners[rows], return_inverse=True)
+    features = np.empty((len(rows), 0), np.float32)
+    return Frames(
+        block.origin, block.names[used], owners, features, block.times[rows], block.audible[rows], pl.DataFrame()
+    )
+
+
+def _filled(frames: Frames, make_features: Callable[[], Floats]) -> Block:
+    return Block(replace(frames, features=make_features()))

@@ -1,0 +1,82 @@
+"""Extractor, the Python face of `xbow extract`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from xbow.columns.reading import Verdict
+from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError
+from xbow.core.frames import Frames
+from xbow.core.option import documented
+from xbow.core.settings import ColumnOptions, ThreadOptions
+from xbow.extract.options import ExtractOptions
+from xbow.inputs.objects import items_of
+from xbow.tasks.extract import extract, frame_table, write_frames
+from xbow.tasks.options import ExtractingOptions, PathLike
+
+
+@documented()
+@dataclass(eq=False, repr=False, kw_only=True)
+class Extractor(TransformerMixin, BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  # type: ignore[misc]
+    """Turn recordings, images or texts into frames. In a scikit-learn Pipeline, it goes before BagOfWords.
+
+    Parameters
+    ----------
+    {options}
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("vectors.txt").write_text("good 1 0\\nbad 0 1\\n")
+    >>> [frames.tolist() for frames in Extractor(features="vectors.txt").transform(["Good, not bad", "bad"])]
+    [[[1.0, 0.0], [0.0, 1.0]], [[0.0, 1.0]]]
+    """
+
+    unused = frozenset({"use"})
+
+    def frames(self, inputs: Any) -> pl.DataFrame:
+        """Return a polars table that BagOfWords takes: name, time if there is one, float32 features, and any labels.
+
+        `inputs` is a file, a folder or a pattern, or a list of them, or a table or a list of texts.
+        """
+        return extract(lambda blocks, verdict: pl.concat(frame_table(b, verdict) for b in blocks), self._asked(inputs))
+
+    def write(self, inputs: Any, path: PathLike) -> None:
+        """Write the same table to `path`, as Parquet or CSV, without holding it in memory."""
+        write_frames(**self.changed(), inputs=inputs, output=path)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """There is nothing to learn."""
+        return self
+
+    def transform(self, X: Any) -> list[Floats]:
+        """Return an array of shape (n_frames, n_features) for each file or text in the list `X`."""
+        arrays = extract(_by_name, self._asked(items := items_of(X)))
+        if len(arrays) != len(items):
+            raise XbowError(
+                f"The {len(items):,} items of X gave frames of {len(arrays):,} names. Give one usable file for each."
+            )
+        return arrays
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit, tags.input_tags.two_d_array, tags.input_tags.string = False, False, True
+        return tags
+
+    def _asked(self, inputs: Any) -> ExtractingOptions:
+        return ExtractingOptions.of(self.changed() | {"inputs": inputs})
+
+
+def _by_name(blocks: Iterator[Frames], verdict: Verdict) -> list[Floats]:
+    pieces: dict[str, list[Floats]] = {}
+    for block in blocks:
+        order = np.argsort(block.owners, kind="stable")
+        cuts = block.owners[order].searchsorted(np.arange(1, len(block.names)))
+        for name, frames in zip(block.names["name"], np.split(block.features[order], cuts), strict=False):
+            pieces.setdefault(name, []).append(frames)
+    return [np.vstack(parts) for parts in pieces.values()]
