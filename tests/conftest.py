@@ -1,16 +1,14 @@
+import re
 import shlex
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import INPUTS, snapshot
 
 from xbow.cli import main
-from xbow.formats.tables import table
-
-ROOT = Path(__file__).parent.parent
-INPUTS = ROOT / "tests" / "conformance" / "inputs"
+from xbow.core import limits
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -52,9 +50,10 @@ class Xbow:
         assert snapshot() == before
         return result
 
-
-def snapshot():
-    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+    def advice(self, line):
+        """Return the pieces of a command line that a run's warnings or its error offer."""
+        lines = [own for own in self.run(line).err.splitlines() if own.startswith(("xbow: warning:", "xbow: error:"))]
+        return re.findall(r"`(-[^`]+)`", "\n".join(lines))
 
 
 @pytest.fixture
@@ -73,4 +72,4 @@ def inputs(tmp_path):
 @pytest.fixture
 def block_bytes(monkeypatch):
     """Return a function that sets the size of the blocks that inputs are cut into."""
-    return lambda size: monkeypatch.setattr(table, "BLOCK_BYTES", size)
+    return lambda size: monkeypatch.setattr(limits, "BLOCK_BYTES", size)

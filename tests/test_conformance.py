@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 HOME = Path(__file__).parent / "conformance"
-CASES = json.loads((HOME / "cases.json").read_text(encoding="utf-8"))
+CASES = [(home, case) for home in (HOME, HOME / "field") for case in json.loads((home / "cases.json").read_bytes())]
 
 
 def cells(path):
@@ -26,16 +27,20 @@ def agree(got, wanted):
 
 
 @pytest.mark.parametrize("size", [None, 1500], ids=["whole", "in-blocks"])
-@pytest.mark.parametrize("case", CASES, ids=[f"{case['group']}/{case['name']}" for case in CASES])
-def test_case(xbow, inputs, block_bytes, case, size):
+@pytest.mark.parametrize(("home", "case"), CASES, ids=[f"{case['group']}/{case['name']}" for _, case in CASES])
+def test_case(xbow, block_bytes, home, case, size):
+    shutil.copytree(home / "inputs", ".", dirs_exist_ok=True, copy_function=shutil.copyfile)
     if size:
         block_bytes(size)
-    if "refuses" in case:
-        xbow.refuses(case["steps"][0], *case["refuses"])
-        return
-    for step in case["steps"]:
+    *first_steps, last = case["steps"]
+    for step in first_steps:
         xbow(step)
-    for wanted in (HOME / "expected" / case.get("like", case["name"])).iterdir():
+    if "refuses" in case or ("or_refuses" in case and xbow.run(last).code):
+        xbow.refuses(last, *case.get("refuses", case.get("or_refuses")))
+        return
+    messages = xbow(last).err
+    assert [word for word in case.get("says", ()) if word not in messages] == []
+    for wanted in (home / "expected" / case.get("like", case["name"])).iterdir():
         got = Path(wanted.name)
         assert [pair for pair in zip(cells(got), cells(wanted), strict=True) if not agree(*pair)] == []
         if case.get("exact"):

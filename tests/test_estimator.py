@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from conftest import INPUTS
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from support import INPUTS
 from threadpoolctl import threadpool_info
 
 from xbow import BagOfWords, XbowError
@@ -130,14 +130,13 @@ def test_input_and_thread_settings_stay_as_they_were():
     [
         ({}, ARRAYS[0], r"\[X\]"),
         ({}, [], "empty"),
-        ({}, {"a": ARRAYS[0]}, "a list"),
+        ({}, {"a": ARRAYS[0]}, r"a: .*\[X\]"),
         ({}, TABLE.to_pandas().groupby("name"), "a list"),
         ({}, ["a", None], r"X\[1\]"),
-        ({}, pd.DataFrame({"text": ["a", "b"]}), "one bag"),
-        ({}, [ARRAYS[0], ARRAYS[1][:, :2]], r"X\[1\] has 2 features"),
+        ({}, [ARRAYS[0], ARRAYS[1][:, :2]], r"X\[1\] has 2 columns"),
         ({}, [ARRAYS[0], ARRAYS[1][0]], r"X\[1\].*shape"),
         ({}, [ARRAYS[0], np.full((3, 6), np.nan)], r"X\[1\]\[0\]"),
-        ({}, TABLE.with_columns(f2=None), "row 1, column 3"),
+        ({}, TABLE.with_columns(pl.col("f2").shift()), "row 1, column 3"),
         ({"size": 2.5}, ARRAYS, "whole number"),
         ({"method": "kmean"}, ARRAYS, "kmeans"),
         ({"supervised": True}, ARRAYS, "label"),

@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from xbow.formats.word_vectors import WordVectors
     from xbow.harmonium.estimator import Harmonium
     from xbow.tasks.bag import bag
-    from xbow.tasks.bags import Bags, read_bags
+    from xbow.tasks.bags import Bags
     from xbow.tasks.embed import Cbow
     from xbow.tasks.extractor import Extractor
     from xbow.tasks.inspect import Inspection, inspect
     from xbow.tasks.predict import predict
+    from xbow.tasks.read_bags import read_bags
     from xbow.tasks.score import score
     from xbow.tasks.sweep import Point, sweep
 
@@ -46,7 +47,8 @@ _HOMES = {
     "formats.word_vectors": ("WordVectors",),
     "harmonium.estimator": ("Harmonium",),
     "tasks.bag": ("bag",),
-    "tasks.bags": ("Bags", "read_bags"),
+    "tasks.bags": ("Bags",),
+    "tasks.read_bags": ("read_bags",),
     "tasks.embed": ("Cbow",),
     "tasks.extractor": ("Extractor",),
     "tasks.inspect": ("Inspection", "inspect"),

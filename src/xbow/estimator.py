@@ -151,8 +151,6 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
         implied = {
             name: _single(implied_settings(model) | {"norm": model.norm}) for name, model in chain.streams.items()
         }
-        for own in implied.values():
-            own.pop("energy")  # it counts the columns of the training input
         streams = {name: {**(estimator.streams or {}).get(name, {}), **own} for name, own in implied.items()}
         estimator.set_params(**implied.get(SINGLE, {"streams": streams}))
         estimator.chain_ = chain

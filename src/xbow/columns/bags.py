@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -96,44 +97,61 @@ def _by_headings(table: Table) -> Layout | None:
     return Layout("".join(roles), {1: tuple(sorted(numbers, key=numbers.__getitem__))}, headings)
 
 
-def _by_writing(cells: pl.Series, n_columns: int, origin: str) -> Layout:
-    """Read 'name';0.40;12.0;...;3.0;label as far as the way that xbow writes cells proves what they are.
+class _Writing(NamedTuple):
+    """What the way that its cells are written says of each column."""
 
-    A word or a number such as 12 or 0.50 is no value. A label never ends in .0, and time stamps all have the same two
-    or more decimals. A column that may be both, such as one of 0.35 and 0.127, is not guessed at.
-    """
+    has_numbers: Mask
+    is_quoted: Mask
+    is_no_value: Mask
+    is_no_label: Mask
+    may_be_time: Mask
+
+
+def _writing(cells: pl.Series, n_columns: int) -> _Writing:
+    """A word or a number such as 12 or 0.50 is no value. A label never ends in .0. Time stamps have equal decimals."""
 
     def marks(pattern: str) -> Mask:
         return cells.str.contains(pattern).to_numpy().reshape(-1, n_columns)
 
-    is_number, is_value = marks(_ANY_NUMBER), marks(_VALUE)
+    is_number = marks(_ANY_NUMBER)
     # One bad cell, which the parser will name, must not turn a column of values into something else.
-    is_no_value = (
-        (is_number & ~is_value).any(axis=0) | (2 * is_number.sum(axis=0) <= len(is_number)) | marks(r"^\?$").any(axis=0)
+    has_mostly_words = 2 * is_number.sum(axis=0) <= len(is_number)
+    has_other_cell = ((is_number & ~marks(_VALUE)) | marks(r"^\?$")).any(axis=0)
+    fractions = cells.str.extract(r"^[0-9]+\.([0-9]{2,})$")
+    decimals = fractions.str.len_chars().fill_null(0).to_numpy().reshape(-1, n_columns)
+    return _Writing(
+        has_numbers=is_number.sum(axis=0) > 0,
+        is_quoted=(~marks("^[\"']")).sum(axis=0) == 0,
+        is_no_value=has_other_cell | has_mostly_words,
+        is_no_label=marks(r"\.0$").sum(axis=0) > 0,
+        may_be_time=(decimals[0] > 0) & (decimals == decimals[0]).all(axis=0),
     )
-    is_no_label = marks(r"\.0$").any(axis=0)
-    decimals = (
-        cells.str.extract(r"^[0-9]+\.([0-9]{2,})$").str.len_chars().fill_null(0).to_numpy().reshape(-1, n_columns)
-    )
-    may_be_time = (decimals > 0).all(axis=0) & (decimals == decimals[0]).all(axis=0)
 
-    first = int(n_columns > 1 and (marks("^[\"']")[:, 0].all() or not is_number[:, 0].any()))
-    roles = [NAME] * first
-    while len(roles) < min(first + 2, n_columns - 1) and may_be_time[len(roles)] and is_no_value[len(roles)]:
-        roles.append(IGNORED if TIME in roles else TIME)  # a window's centre, or a segment's start and end
+
+def _by_writing(cells: pl.Series, n_columns: int, origin: str) -> Layout:
+    """Read 'name';0.40;12.0;...;3.0;label as far as the way that xbow writes cells proves what they are.
+
+    A column that may be a value as well as a label, such as one of 0.35 and 0.127, is not guessed at.
+    """
+    has_numbers, is_quoted, is_no_value, is_no_label, may_be_time = _writing(cells, n_columns)
+    has_names = n_columns > 1 and (is_quoted[0] or not has_numbers[0])
+    roles = [NAME] if has_names else []
+    for role in (TIME, IGNORED):  # a window's centre, or a segment's start and end
+        if len(roles) == n_columns - 1 or not (may_be_time[len(roles)] and is_no_value[len(roles)]):
+            break
+        roles.append(role)
+
+    def with_labels(n_labels: int) -> Layout:
+        return Layout.of_one_codebook(roles + [FEATURE] * (n_columns - len(roles) - n_labels) + [LABEL] * n_labels)
+
     values = [column for column in range(len(roles), n_columns) if not is_no_value[column]]
     is_one_run = bool(values) and values == list(range(len(roles), values[-1] + 1))
-    if is_one_run and is_no_label[values[-1]] and not may_be_time[values[0]]:
-        return Layout.of_one_codebook(roles + [FEATURE] * len(values) + [LABEL] * (n_columns - 1 - values[-1]))
-
-    n_words = int(np.argmax(np.append(is_number.any(axis=0)[::-1], True)))
-    n_labels = min(n_columns - 1 - values[-1] if is_one_run else n_words, n_columns - len(roles) - 1)
-    likely = Layout.of_one_codebook(roles + [FEATURE] * (n_columns - len(roles) - n_labels) + [LABEL] * n_labels)
-    other = (
-        likely.with_role(TIME, [len(roles)])
-        if is_one_run and is_no_label[values[-1]]
-        else likely.with_role(LABEL, likely.features[-1:])
-    )
+    n_last_words = int(np.argmax(np.append(has_numbers[::-1], True)))
+    likely = with_labels(n_columns - 1 - values[-1] if is_one_run else min(n_last_words, n_columns - len(roles) - 1))
+    is_end_proven = is_one_run and is_no_label[values[-1]]
+    if is_end_proven and not may_be_time[values[0]]:
+        return likely
+    other = likely.with_role(TIME, [len(roles)]) if is_end_proven else likely.with_role(LABEL, likely.features[-1:])
     raise XbowError(
         f"{origin} has no headings, and its cells do not prove which are values, so a label or a time stamp could pass "
         f"for one. Say what the columns are (n name, t time, 1 value, c label), as in {likely} or {other}. Bags that "

@@ -35,8 +35,8 @@ def units_a_second(heading: str, given: str | None) -> int:
 
 def check_seconds(times: Floats, width: float, where: str) -> None:
     """Refuse whole-number times whose usual step is longer than a window."""
-    steps = np.diff(np.unique(times[np.isfinite(times)]))
-    if len(steps) and not (steps % 1).any() and (usual := np.median(steps)) > width:
+    distinct = np.unique(times[np.isfinite(times)])
+    if len(distinct) > 1 and not (distinct % 1).any() and (usual := np.median(np.diff(distinct))) > width:
         raise XbowError(
             f"{where}: the times are whole numbers that step by {usual:g}, which is longer than a window of {width:g} "
             f"seconds. If they are milliseconds, give {advice('-timeUnit', 'ms')}, or else {advice('-timeUnit', 's')}."

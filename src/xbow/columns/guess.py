@@ -8,7 +8,7 @@ from xbow.columns.choice import ROW, STEM, Choice, Naming, is_match
 from xbow.columns.clock import best_clock, may_be_openxbows_time
 from xbow.columns.column import Column, Kind
 from xbow.columns.evidence import OUTER_COLUMNS
-from xbow.columns.naming import find_naming, find_texts
+from xbow.columns.naming import by_row, find_naming, find_texts
 from xbow.columns.programs import Known, recognise
 from xbow.columns.reading import Content, Needs
 from xbow.columns.roles import Finding, Rules
@@ -32,17 +32,18 @@ class Guess:
 def guess(choice: Choice, witness: Witness, needs: Needs, n_files: int) -> Guess:
     head = witness.table.head
     if choice.is_final:
-        layout = Layout(
-            "".join(map(choice.roles.__getitem__, range(head.n_columns))), choice.groups or {}, head.headings
-        )
+        roles = [choice.roles[column] for column in range(head.n_columns)]
+        layout = Layout("".join(roles), choice.groups or {}, head.headings)
         is_text_alone = not layout.groups and TIME not in layout.roles and not needs.needs_times
-        by_row = (ROW,) if n_files == 1 else (STEM, ROW)
-        return Guess(
-            choice, layout, choice.naming or tuple(layout.columns(NAME)) or (by_row if is_text_alone else (STEM,))
-        )
+        unnamed = by_row(n_files) if is_text_alone else (STEM,)
+        return Guess(choice, layout, choice.naming or tuple(layout.columns(NAME)) or unnamed)
+    return _by_content(choice, witness, needs, n_files)
 
+
+def _by_content(choice: Choice, witness: Witness, needs: Needs, n_files: int) -> Guess:
+    head = witness.table.head
     known = recognise(head.headings)
-    settled = _with_program(choice, known)
+    settled = _with_program(choice.with_features({}) if needs.content is Content.TEXTS else choice, known)
     free = [column for column in witness.columns() if column.place not in settled.roles]
     has_text = bool(settled.columns(TEXT))
     texts = [] if settled.has_all_text else find_texts(free, needs_one=not has_text and not settled.columns(FEATURE))
@@ -87,9 +88,7 @@ def _naming(
         return (0,)
     texts = texts + [columns[column] for column in settled.columns(TEXT)]
     is_timed = needs.needs_times or bool(settled.columns(TIME))
-    return find_naming(
-        columns, free, texts, has_features=bool(settled.columns(FEATURE)), is_timed=is_timed, n_files=n_files
-    )
+    return find_naming(columns, free, texts, settled, is_timed=is_timed, n_files=n_files)
 
 
 def _as_needed(
@@ -100,7 +99,6 @@ def _as_needed(
         findings = bag_findings(findings, columns)
     unwanted = {Finding.TEXT} if settled.has_all_text else set()
     unwanted |= {Finding.LABEL} if settled.columns(LABEL) else set()
-    unwanted |= {Finding.FEATURE} if needs.content is Content.TEXTS else set()
 
     def is_unused(column: int, found: Finding) -> bool:
         is_fact = found is not Finding.LABEL and any(is_match(fact, columns[column].title) for fact in needs.facts)

@@ -111,7 +111,7 @@ class Judge:
             if found.columns[place].declared is Declared.NESTED and found.choice.groups is None:
                 raise XbowError(
                     f"{self.origin}, {layout.describe(place)}: it holds lists or other nested values. Give each "
-                    f"feature a column of its own or, if it is not needed, give {advice('-ignore', layout.heading(place))}."
+                    f"feature a column of its own, or give {advice('-ignore', layout.heading(place))}."
                 )
         face = found.known.face
         if is_named_by_content and face is not None and found.columns[face].varies_in_bags:

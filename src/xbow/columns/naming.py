@@ -3,9 +3,9 @@
 from collections import Counter
 
 from xbow.columns import hints
-from xbow.columns.choice import ROW, STEM, Naming
+from xbow.columns.choice import ROW, STEM, Choice, Naming
 from xbow.columns.column import Column, Kind, Undecided
-from xbow.core.layout import NAME, Layout
+from xbow.core.layout import FEATURE, NAME, Layout
 from xbow.core.spelling import advice
 from xbow.formats.readers.table import Declared
 
@@ -52,27 +52,29 @@ def are_measurements(columns: list[Column]) -> bool:
 
 
 def find_naming(
-    columns: list[Column], free: list[Column], texts: list[Column], *, has_features: bool, is_timed: bool, n_files: int
+    columns: list[Column], free: list[Column], texts: list[Column], settled: Choice, *, is_timed: bool, n_files: int
 ) -> Naming:
-    """`free` are the columns whose role is not settled. The flags say what the settled ones, and the run, have."""
-    features = [column for column in free if may_be_feature(column)]
+    """`free` are the columns whose role is not settled. `is_timed` says that the run or the choice has a time."""
+    has_features = bool(settled.columns(FEATURE))
+    features = list(filter(may_be_feature, free)) if settled.groups is None else []
     is_prose = bool(texts) and (any(text.is_spaced for text in texts) or not (features or has_features))
     is_transcript = is_timed or any(map(_is_clock, free))
-    candidates = [
-        c
-        for c in free
-        if c.place not in {text.place for text in texts} and not (hints.is_label(c.heading) or hints.is_time(c.heading))
-    ]
+    taken = {text.place for text in texts}
+    candidates = [c for c in free if not (c.place in taken or hints.is_label(c.heading) or hints.is_time(c.heading))]
     if is_prose and not (has_features or are_measurements(features)):
-        candidates = [column for column in candidates if not _looks_like_classes(column)]
+        candidates = [column for column in candidates if not _looks_like_classes(column, is_transcript=is_transcript)]
     name = find_name(columns, candidates)
     if is_prose and not is_transcript and _counts_texts(columns[0], candidates, name):
         name = columns[0]
     if name is not None:
         return (name.place,)
     if is_prose and not is_transcript:
-        return (ROW,) if n_files == 1 else (STEM, ROW)
+        return by_row(n_files)
     return (STEM,)
+
+
+def by_row(n_files: int) -> Naming:
+    return (ROW,) if n_files == 1 else (STEM, ROW)
 
 
 def find_name(columns: list[Column], candidates: list[Column]) -> Column | None:
@@ -139,10 +141,11 @@ def _is_clock(column: Column) -> bool:
     return column.mostly_rises and (is_hinted or (column.kind is Kind.FRACTIONS and rarely_falls))
 
 
-def _looks_like_classes(column: Column) -> bool:
-    if hints.is_name(column.heading) or column.has_file_names or not column.is_few:
+def _looks_like_classes(column: Column, *, is_transcript: bool) -> bool:
+    """A few values in one run each are the classes of a sorted table, but the recordings of a transcript."""
+    if hints.is_name(column.heading) or column.has_file_names or column.is_constant or not column.is_few:
         return False
-    return column.recurs or not (column.is_numbered or hints.suggests_id(column.heading))
+    return column.recurs or not (is_transcript or column.is_numbered or hints.suggests_id(column.heading))
 
 
 def _counts_texts(first: Column, candidates: list[Column], name: Column | None) -> bool:

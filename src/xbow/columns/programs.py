@@ -27,6 +27,7 @@ PROGRAMS = (
     Program("opensmile-python", frozenset({"file", "start", "end"}), _SMILE),
     Program("OpenFace", frozenset({"frame", "timestamp", "confidence", "success"}), _FACE, "success", "face_id"),
     Program("OpenFace", frozenset({"face", "confidence"}), _FACE, face="face"),
+    Program("xbow extract", frozenset({"name", "time"}), ((r".*_sma.*|mfcc(_de)*\[\d+\]", FEATURE),)),
 )
 
 

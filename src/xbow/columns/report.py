@@ -49,7 +49,7 @@ def warnings(layout: Layout, findings: dict[int, Finding], numeric: set[int], *,
             remedies.append(f"If it is a feature, give {layout.with_role(FEATURE, [column])}")
         yield ". ".join([f"setting aside {layout.describe(column)}: {found.value}", *remedies])
     if len(columns) > MOST_WARNINGS:
-        yield f"setting aside {len(columns) - MOST_WARNINGS:,} more columns like them; -use says which are features"
+        yield f"setting aside {len(columns) - MOST_WARNINGS:,} more like them; -use says which are features"
 
 
 def naming_advice(layout: Layout, column: int) -> str:

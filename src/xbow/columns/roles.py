@@ -68,7 +68,7 @@ class Rules:
         """Tell whether the table is one of texts, whose numbers are ratings and no features."""
         if not (self.texts or self.settled.columns(TEXT)) or self.settled.columns(FEATURE):
             return False
-        numbers = [column for column in self.free if may_be_feature(column)]
+        numbers = list(filter(may_be_feature, self.free)) if self.settled.groups is None else []
         if self.n_steps:
             return not any(column.varies_in_bags for column in numbers)
         return not are_measurements(numbers)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from xbow.core import log
 from xbow.core.cells import printable
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, counted
 from xbow.core.option import as_list
 
 STANDARD = "-"  # stands for standard input or output
@@ -67,7 +67,9 @@ def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
     for wanted in (endings, [".txt"] if ".csv" in endings else []):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
             if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:
-                log.info(f"{folder}: passing over {len(others):,} files with other endings, such as {others[0]}")
+                log.info(
+                    f"{folder}: passing over {counted(len(others), 'file')} with other endings, such as {others[0]}"
+                )
             return found
     return []
 

@@ -9,7 +9,7 @@ from xbow.columns.judge import Judge
 from xbow.columns.name_check import NameCheck, two_files_error
 from xbow.columns.reading import Reading, Verdict
 from xbow.core import log
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, counted
 from xbow.inputs.blocks import Findings
 from xbow.kernels.groups import Pile
 
@@ -53,7 +53,7 @@ class Audit(Survey):
         super().__init__(judge, verdict.reading)
         self.verdict, self.origins = verdict, origins
         self.names, self.tally = NameCheck(), Counter[str]()
-        self.n_blocks = self.n_names = 0
+        self.n_blocks = self.n_rows = self.n_names = 0
 
     def see(self, findings: Findings) -> None:
         super().see(findings)
@@ -61,6 +61,7 @@ class Audit(Survey):
             self.names.add(findings.spans)
         self.tally.update(findings.tally)
         self.n_blocks += 1
+        self.n_rows += findings.n_rows
         self.n_names += findings.n_names
         if self.n_blocks == 1:
             self._review()
@@ -70,7 +71,7 @@ class Audit(Survey):
         self._review()
         self._check_names()
         layout, naming = self.verdict.model.layout, self.reading.naming
-        log.info(f"columns: {report.summary(layout, naming)}")
+        log.info(f"read {counted(self.n_rows, 'row')}; {report.summary(layout, naming)}")
         for warning in (*self.verdict.warnings, *(text.format(count) for text, count in self.tally.items() if count)):
             log.warning(warning)
         if not self.n_names:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from xbow.columns.bags import has_own_headings
 from xbow.columns.choice import STEM
@@ -92,8 +93,6 @@ def with_columns(bags: BagTable, origin: str, n_columns: int, headings: tuple[st
 
 def _widened(bags: BagTable, n_columns: int, *, is_from_zero: bool) -> BagTable:
     """LibSVM leaves zeros out, so a file's last columns may not show, nor the first if it counts from 0."""
-    from scipy.sparse import csr_array
-
     values, shift = to_sparse(bags.values), int(is_from_zero and not bags.headings)
     shape = (len(bags), max(n_columns, bags.n_columns + shift))
     return replace(bags, values=csr_array((values.data, values.indices + shift, values.indptr), shape), headings=())

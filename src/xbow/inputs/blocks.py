@@ -34,6 +34,7 @@ MISSING = "-missing applied to {:,} frames with a cell that is no finite number"
 class Findings(NamedTuple):
     """What a block shows beside its frames."""
 
+    n_rows: int
     n_names: int
     evidence: Evidence | None  # of the watched columns
     spans: pl.DataFrame | None  # of each file's names, if those are checked
@@ -119,7 +120,7 @@ def _findings(rows: Rows, reading: Reading, named: Named, tally: dict[str, int])
             evidence = observe(_watched_cells(rows, reading), files, bags if reading.watches_bags else None)
         if reading.watches_files:
             spans = name_spans(named.names["name"], named.owners, files)
-    return Findings(len(named.names), evidence, spans, named.renamed_files, named.named_files, tally)
+    return Findings(len(rows.numbers), len(named.names), evidence, spans, named.renamed_files, named.named_files, tally)
 
 
 def _watched_cells(rows: Rows, reading: Reading) -> Sample:

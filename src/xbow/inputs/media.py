@@ -22,7 +22,7 @@ from xbow.formats.source import Chunk
 # A block has at most this many files, and about this many of their bytes. Extraction is slow, so threads need many.
 BLOCK_FILES, BLOCK_BYTES = 16, 1 << 20
 FILES_A_PROCESS = 8  # fewer do not pay for its start
-SKIPPED = "left out {:,} unusable files, which have no bags"
+SKIPPED = "unusable files that are left out, and have no bags: {:,}"
 
 
 @dataclass(frozen=True)

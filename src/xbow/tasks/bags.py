@@ -1,4 +1,4 @@
-"""Bags as users get them, and the way to write and read them."""
+"""Bags as users get them, and the way to write them."""
 
 import os
 from dataclasses import dataclass
@@ -6,19 +6,16 @@ from typing import Any
 
 import polars as pl
 
-from xbow.columns.reading import Needs
 from xbow.core.arrays import Floats, to_dense
 from xbow.core.bags import BagTable, value_headings
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.index import has_names, label_columns, label_headings, time_columns
 from xbow.core.labels import UNKNOWN, LabelKind, as_labels
 from xbow.core.option import as_list, documented
-from xbow.core.settings import ColumnOptions, Settings
 from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.writers.parquet import as_data_frame
 from xbow.formats.writers.registry import write_bags
 from xbow.formats.writers.target import Style
-from xbow.inputs.bags import read_bag_file
 from xbow.tasks.job import working
 from xbow.tasks.options import PathLike, WritingOptions
 
@@ -110,29 +107,6 @@ class Bags(BagTable):
 
     def __repr__(self) -> str:
         return f"<Bags: {len(self):,} by {self.n_columns:,}>"
-
-
-@documented(ColumnOptions)
-def read_bags(path: PathLike, **options: Any) -> Bags:
-    """Read a file of bags in any format that xbow writes, or any table with a row for each bag.
-
-    Parameters
-    ----------
-    path
-        The file.
-    {options}
-
-    Examples
-    --------
-    >>> import xbow
-    >>> xbow.bag("examples/test.csv", size=8, output="bags.parquet")
-    <Bags: 6 by 8>
-    >>> xbow.read_bags("bags.parquet").columns[:2]
-    ['word 0', 'word 1']
-    """
-    ColumnOptions.of(options)
-    with working(None):
-        return Bags.of(read_bag_file(os.fspath(path), Settings.of(options), Needs()))
 
 
 def style_of(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from xbow.analysis.folds import Fold
 from xbow.analysis.protocol import Partition, measured, outer_folds, quiet_solvers, scored_partition, training_partition
@@ -110,7 +111,7 @@ def with_labels(bags: BagTable, labels: Labels | None, origin: str) -> BagTable:
         problem = "has segments" if labels.has_segments else f"goes by name, and {origin} has none"
         raise XbowError(f"-l {problem}. Give it to the command that makes the bags.")
     index = bags.index.drop(label_columns(bags.index) if labels.label_names else [])
-    steps = np.diff(np.unique(index["time"] if "time" in index else []))
+    steps = np.diff(np.unique(index.get_column("time", default=pl.Series([]))))
     try:
         index = attach_labels(index, labels, round(float(min(steps)), 6) if len(steps) else None)
     except NoMatch:

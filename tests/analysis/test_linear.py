@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from sklearn.linear_model import Ridge
+from sklearn.svm import LinearSVC
+
+from xbow.analysis.linear import fit
+from xbow.analysis.prediction import scores
+from xbow.analysis.targets import Targets
+
+
+def scored(values, labels, others, cost):
+    [predictor] = fit(values, Targets(labels, np.arange(len(labels))), "standardize", [cost])
+    return scores(predictor, others)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_columns", [4, 100])
+def test_the_model_is_scikit_learns_on_scaled_bags(n_columns, n_classes):
+    classes = np.arange(30) % n_classes
+    values, others = np.random.default_rng(0).normal(5, size=(2, 30, n_columns)) + 2 * np.eye(3, n_columns)[classes]
+    known, unknown = ((part - values.mean(0)) / values.std(0) / n_columns**0.5 for part in (values, others))
+    theirs = (
+        LinearSVC(C=2, dual=False, class_weight="balanced", tol=1e-8).fit(known, classes).decision_function(unknown)
+    )
+    expected = np.column_stack([-theirs, theirs]) if n_classes == 2 else theirs
+    assert_allclose(scored(values, classes.astype(str), others, 2), expected, atol=0.01)
+    assert_allclose(scored(values, classes * 1.0, others, 2)[:, 0], Ridge(0.25).fit(known, classes).predict(unknown))
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5])
+def test_sparse_and_dense_bags_score_alike(share):
+    rng = np.random.default_rng(0)
+    values, numbers = np.float32(rng.random((40, 60)) < share), rng.random(40)
+    assert_array_equal(*(scored(own, numbers, values, 1) for own in (values, csr_array(values))))

@@ -1,0 +1,109 @@
+"""Labels as corpora ship them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xbow import XbowError, bag
+
+TIMES = np.arange(20) / 10
+FRAMES = pl.DataFrame(
+    {"name": np.repeat(["wav/a.wav", "wav/b.wav"], 20), "time": np.tile(TIMES, 2), "p": np.cos(np.arange(40) * 2.0)}
+)
+
+
+def labelled(labels, **options):
+    Path("labels.csv").write_text(labels)
+    bags = bag(FRAMES, labels="labels.csv", size=1, **options)
+    return [
+        (name[4], *times, count, *own)
+        for (name, *times, count), own in zip(_keys(bags), zip(*bags.labels.values(), strict=True), strict=True)
+    ]
+
+
+def _keys(bags):
+    return bags.to_polars().drop(pl.col("^label.*$")).rows()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "a;x\nb;y\n",
+        "C:\\data\\a.flac,x\nC:\\data\\b.flac,y\n",
+        "file,start,end,mood\nwav/a.wav,0 days,,x\nwav/b.wav,0 days,NaT,y\n",
+        "mood\tfilename\nx\ta.wav\ny\tb.wav\n",
+    ],
+)
+def test_names_match_without_folder_and_ending(xbow, labels):
+    assert labelled(labels) == [("a", 20, "x"), ("b", 20, "y")]
+
+
+def test_a_short_name_that_stands_for_two_matches_neither(xbow):
+    frames = FRAMES.with_columns(name=pl.Series(np.repeat(["x/a.wav", "y/a.wav"], 20)))
+    with pytest.raises(XbowError, match="no row matches"):
+        bag(frames, labels={"a": "x"}, size=1)
+
+
+def test_a_recordings_labels_go_to_all_its_windows(xbow):
+    found = labelled("id,PHQ_Binary,PHQ_Score\na,0,3\nb,1,14\n", window=(0.1, 1))
+    assert found == [("a", 0, 1, "0", "3"), ("a", 1, 1, "0", "3"), ("b", 0, 1, "1", "14"), ("b", 1, 1, "1", "14")]
+
+
+def test_a_delay_shifts_labels_to_earlier_windows(xbow):
+    found = labelled("name;time;arousal\na;0;0.1\na;1;0.2\na;2;0.3\n", window=(0.1, 1), label_delay=1)
+    assert found == [("a", 0, 1, "0.2"), ("a", 1, 1, "0.3")]
+    with pytest.raises(XbowError, match="has none"):
+        labelled("a;x\n", label_delay=1)
+
+
+def test_a_folder_has_a_file_for_each_recording(xbow):
+    Path("gold").mkdir()
+    for stem, first in (("a", 0.25), ("b", 0.5)):
+        Path(f"gold/{stem}.csv").write_text(f"timestamp_ms,value\n0,{first}\n1000,{first + 1}\n")
+    assert bag(FRAMES, labels="gold", window=(1, 1), size=1).labels == {"value": ["0.25", "1.25", "0.5", "1.5"]}
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 25), st.integers(1, 25)), min_size=1, max_size=8))
+def test_a_segment_holds_the_frames_from_its_start_up_to_its_end(xbow, block_bytes, rows):
+    block_bytes(200)
+    segments = [(name, start / 10, (start + length) / 10) for name, start, length in rows]
+    found = labelled("file,start,end,emotion\n" + "".join("{},{},{},x\n".format(*row) for row in segments))
+    counts = [np.float32(((start <= TIMES) & (end > TIMES)).sum() or 0.001) for _, start, end in segments]
+    assert found == [(*segment, count, "x") for segment, count in zip(segments, counts, strict=True)]
+
+
+def test_segments_keep_their_times_in_every_format(xbow):
+    from xbow import read_bags
+
+    FRAMES.write_csv("in.csv")
+    Path("labels.csv").write_text("file,start,end,emotion\na,0.5,1.2,x\na,0.1,0.7,y\n")
+    paths = ["b.csv", "b.arff", "b.parquet", "b.npz"]
+    xbow(f"-i in.csv -l labels.csv -size 2 -writeName -writeTimeStamp -o {','.join(paths)}")
+    assert [read_bags(path).times.tolist() for path in paths] == [[[0.5, 1.2], [0.1, 0.7]]] * 4
+    xbow.refuses("-i in.csv -l labels.csv -t 1 1 -size 2 -o b.csv", "segments", "-t")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["x", None],
+        np.array(["x", np.nan], object),
+        {"b": "?", "a": "x"},
+        pd.Series({"b": None, "a": "x"}),
+        pd.DataFrame({"file": ["b", "a"], "label": [None, "x"]}),
+    ],
+)
+def test_labels_in_python(labels):
+    assert bag(FRAMES, labels=labels, size=1).labels == {"label": ["x", None]}
+
+
+def test_several_files_follow_one_flag(xbow):
+    FRAMES.write_csv("in.csv")
+    Path("1.csv").write_text("a;x\n")
+    Path("2.csv").write_text("b;y\n")
+    assert xbow("-i in.csv -l 1.csv 2.csv -size 1 -o -").out == "20.0;x\n20.0;y\n"
