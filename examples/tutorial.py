@@ -1,18 +1,17 @@
 """What the tutorials' scripts share."""
 
 import argparse
-import io
-import json
-import shlex
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, redirect_stdout
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from xbow.cli import main
+import xbow
+
+EMOTIONS = dict(zip("AEFLNTW", ["fear", "disgust", "joy", "boredom", "neutral", "sadness", "anger"], strict=True))
 
 
 @contextmanager
@@ -29,27 +28,28 @@ def scratch(description: str | None, *needed: str) -> Iterator[tuple[Path, range
         yield data, range(1, arguments.seeds + 1)
 
 
-def xbow(line: str, *paths: Path) -> None:
-    """Run a command line that ends in the paths. Doing so in this process saves importing scikit-learn each time."""
-    with redirect_stdout(io.StringIO()):
-        if code := main([*shlex.split(line), *map(str, paths), "-quiet"]):
-            sys.exit(code)
-
-
-def score(options: str) -> dict[str, float]:
-    xbow(f"score {options} -json scores.json")
-    return json.loads(Path("scores.json").read_text())
-
-
-def report(title: str, scores: list[dict[str, float]]) -> None:
-    """Print the mean and the standard deviation over the seeds."""
+def report(title: str, scores: list[xbow.Score]) -> None:
+    """Print the mean and the standard deviation over the seeds, and the mean for the plain baseline."""
     cells = []
     for measure in ("accuracy", "uar"):
-        percent = 100 * np.array([entry[measure] for entry in scores])
+        percent = 100 * np.array([score.measures[measure] for score in scores])
         cells.append(f"{measure} {percent.mean():.1f}" + (f" +- {percent.std(ddof=1):.1f}" if len(scores) > 1 else ""))
+    if scores[0].baseline:
+        cells.append(f"mean and deviation {100 * np.mean([score.baseline['accuracy'] for score in scores]):.1f}")
     print(*cells, title, sep="   ", flush=True)
 
 
-def load_bags(path: str) -> dict[str, np.ndarray]:
-    with np.load(path) as arrays:
-        return dict(arrays)
+def emodb_labels(folder: Path) -> pl.DataFrame:
+    """A file's name starts with its speaker, and its sixth character is the emotion."""
+    names = sorted(path.name for path in folder.glob("*.wav"))
+    return pl.DataFrame([{"name": name, "speaker": name[:2], "emotion": EMOTIONS[name[5]]} for name in names])
+
+
+def tweets(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Return the training tweets, and every fifth for the test."""
+
+    def column(kind: str) -> list[bytes]:
+        return [line for part in ("val", "test") for line in (folder / f"{part}_{kind}.txt").read_bytes().splitlines()]
+
+    table = pl.DataFrame({"text": column("text"), "label": column("labels")}).cast(pl.String).with_row_index("name")
+    return table.filter(pl.col("name") % 5 != 0), table.filter(pl.col("name") % 5 == 0)

@@ -5,62 +5,33 @@ See docs/word-vectors.md. The text is by English Wikipedia's authors (CC BY-SA),
 """
 
 import gzip
-from collections import defaultdict
-from pathlib import Path
 
-import numpy as np
-import polars as pl
 from gensim.models import KeyedVectors
-from scipy.sparse import csr_array, hstack, load_npz, save_npz
-from tutorial import load_bags, report, score, scratch, xbow
+from tutorial import report, scratch, tweets
 
-COUNTS = "-minTermFreq 2 -log -idf -norm l2"
-VECTORS = "-size 1000 -a 10 -log -idf -norm l2"
-PARTS = ("train", "test")
+import xbow
 
-
-def prepare(data: Path) -> None:
-    """Drop Wikipedia's markup lines, and set every fifth tweet aside for the test."""
-    with gzip.open(data / "enwiki.txt.gz") as lines, open("wikipedia.txt", "wb") as file:
-        file.writelines(line for line in lines if not line.startswith((b"<doc", b"</doc")))
-
-    def column(kind: str) -> list[bytes]:
-        return [line for p in ("val", "test") for line in (data / f"tweets/{p}_{kind}.txt").read_bytes().splitlines()]
-
-    tweets = pl.DataFrame({"text": column("text"), "label": column("labels")}).cast(pl.String).with_row_index("name")
-    tweets.filter(pl.col("name") % 5 != 0).write_parquet("train_text.parquet")
-    tweets.filter(pl.col("name") % 5 == 0).write_parquet("test_text.parquet")
-
-
-def make_bags(kind: str, recipe: str) -> None:
-    xbow(f"-i train_{kind}.parquet {recipe} -B codebook -o train_{kind}.npz")
-    xbow(f"-i test_{kind}.parquet -b codebook -o test_{kind}.npz")
-
-
-def join(part: str) -> None:
-    """Put the two bags of each tweet side by side. Both files have every tweet, in the same order."""
-    counts, vectors = (load_bags(f"{part}_{kind}.npz") for kind in ("text", "vectors"))
-    assert (counts["names"] == vectors["names"]).all()
-    save_npz("joined.npz", hstack([load_npz(f"{part}_text.npz"), csr_array(vectors["bags"])], "csr"))
-    np.savez(f"{part}_both.npz", **counts | load_bags("joined.npz"))
-
+COUNTS = {"min_term_freq": 2}
+VECTORS = {"features": "vectors.txt", "size": 1000, "assignments": 10}
+WEIGHTING = {"log": True, "idf": True, "norm": "l2"}
+STREAMS = {
+    "word counts": {"counts": COUNTS},
+    "bags of word vectors": {"vectors": VECTORS},
+    "both": {"counts": COUNTS, "vectors": VECTORS},
+}
 
 if __name__ == "__main__":
     with scratch(__doc__, "enwiki.txt.gz", "wordsim353.txt", "tweets") as (data, seeds):
-        prepare(data)
-        make_bags("text", COUNTS)
-        scores = defaultdict(list)
+        with gzip.open(data / "enwiki.txt.gz") as lines, open("wikipedia.txt", "wb") as file:
+            file.writelines(line for line in lines if not line.startswith((b"<doc", b"</doc")))
+        train, test = tweets(data / "tweets")
+        scores: dict[str, list[xbow.Score]] = {title: [] for title in STREAMS}
         for seed in seeds:
-            xbow(f"embed -i wikipedia.txt -seed {seed} -o vectors.txt")
+            xbow.Cbow(seed=seed).train("wikipedia.txt").save("vectors.txt")
             vectors = KeyedVectors.load_word2vec_format("vectors.txt")
             _, spearman, unknown = vectors.evaluate_word_pairs(data / "wordsim353.txt")
             print(f"seed {seed}: Spearman {spearman[0]:.3f}, without the {unknown:.1f}% of pairs that are unknown")
-            for part in PARTS:
-                xbow(f"extract -i {part}_text.parquet -features vectors.txt -o {part}_vectors.parquet")
-            make_bags("vectors", f"{VECTORS} -seed {seed}")
-            for part in PARTS:
-                join(part)
-            for kind in ("text", "vectors", "both"):
-                scores[kind].append(score(f"-train train_{kind}.npz -test test_{kind}.npz -task classes -seed {seed}"))
-        for kind, title in (("text", "word counts"), ("vectors", "bags of word vectors"), ("both", "both")):
-            report(title, scores[kind])
+            for title, streams in STREAMS.items():
+                scores[title].append(xbow.score(train, test=test, streams=streams, seed=seed, **WEIGHTING))
+        for title, own in scores.items():
+            report(title, own)

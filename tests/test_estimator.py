@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from sklearn.utils import get_tags
 from support import INPUTS
 from threadpoolctl import threadpool_info
 
@@ -138,6 +141,7 @@ def test_input_and_thread_settings_stay_as_they_were():
         ({}, [ARRAYS[0], np.full((3, 6), np.nan)], r"X\[1\]\[0\]"),
         ({}, TABLE.with_columns(pl.col("f2").shift()), "row 1, column 3"),
         ({"size": 2.5}, ARRAYS, "whole number"),
+        ({"log": "no"}, ARRAYS, "`log` takes True or False"),
         ({"method": "kmean"}, ARRAYS, "kmeans"),
         ({"supervised": True}, ARRAYS, "label"),
         ({"window": (1, 1)}, ARRAYS, "transform_windows"),
@@ -146,3 +150,56 @@ def test_input_and_thread_settings_stay_as_they_were():
 def test_bad_input_raises_our_error(parameters, data, message):
     with pytest.raises(XbowError, match=message):
         BagOfWords(**{"size": 2} | parameters).fit_transform(data)
+
+
+def test_large_whole_names_stay_apart():
+    table = pd.DataFrame({"name": pd.array(10**18 + np.arange(24) // 2, "Int64"), "f": np.cos(np.arange(24) * 2.0)})
+    assert BagOfWords(size=1).fit_transform(table).tolist() == [[2]] * 12
+
+
+def test_a_masked_value_is_a_missing_one():
+    masked = [np.ma.masked_equal([[1.0], [-99], [2]], -99)]
+    assert BagOfWords(size=1, missing="drop").fit_transform(masked).tolist() == [[2]]
+    with pytest.raises(XbowError, match=r"X\[0\]\[1\].*missing='drop'"):
+        BagOfWords(size=1).fit(masked)
+
+
+def test_load_warns_of_a_parameter_that_the_file_overrules(tmp_path, caplog):
+    BagOfWords(size=4).fit(ARRAYS).save(tmp_path / "book")
+    assert BagOfWords.load(tmp_path / "book", assignments=3).assignments == 1
+    assert caplog.messages == ["ignoring `assignments`: the codebook was learned with 1"]
+
+
+def test_a_list_of_paths_is_read_as_files(tmp_path):
+    paths = [str(tmp_path / f"take {place}.npy") for place in range(len(ARRAYS))]
+    for path, array in zip(paths, ARRAYS, strict=True):
+        np.save(path, array)
+    for given in (paths, np.array(paths), pd.Series(paths)):
+        assert_array_equal(BagOfWords(size=4).fit_transform(given), BagOfWords(size=4).fit_transform(ARRAYS))
+    with pytest.raises(FileNotFoundError):
+        BagOfWords().fit(["missing/a.npy", "missing/b.npy"])
+
+
+def test_a_table_of_texts_has_a_bag_for_each_row():
+    encoder = BagOfWords()
+    assert encoder.fit_transform(pd.DataFrame({"text": ["a b", "b"], "mood": ["x", "y"]})).toarray().tolist() == [
+        [1, 1],
+        [0, 1],
+    ]
+    assert (encoder.terms_, encoder.words_) == (["A", "B"], [])
+
+
+def test_the_tags_say_what_it_takes():
+    tags = get_tags(BagOfWords(supervised=True))
+    assert (tags.input_tags.two_d_array, tags.input_tags.string, tags.target_tags.required) == (False, True, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_forked_process_is_told_to_spawn():
+    script = (
+        "import multiprocessing, xbow\n"
+        "def run(text): return xbow.BagOfWords().fit_transform([text])\n"
+        "run('a b')\n"
+        "multiprocessing.get_context('fork').Pool(1).map(run, ['c d'])\n"
+    )
+    assert "spawn" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60).stderr

@@ -65,7 +65,7 @@ def test_whole_numbers_that_repeat_like_names(xbow):
 
 def test_words_that_repeat_beside_sentences(xbow):
     authors = [letter * 3 for letter in "abcdefghijklmnopqrstuvwxyz"] * 2
-    pl.DataFrame({"who": authors, "said": [f"w w w {n}" for n in range(52)]}).write_csv("in.csv")
+    pl.DataFrame({"who": authors, "text": [f"w w w {n}" for n in range(52)]}).write_csv("in.csv")
     found = {remedy: bags.split() for remedy, (bags, _) in outcomes(xbow, "-i in.csv -minTermFreq 9").items()}
     assert {remedy: (len(bags), bags[0]) for remedy, bags in found.items()} == {
         "-name who": (26, "aaa;6.0"),

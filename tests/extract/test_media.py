@@ -1,5 +1,6 @@
 """xbow extract on recordings and images."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from PIL import Image
 from polars.testing import assert_frame_equal
 from scipy.ndimage import gaussian_filter
 from skimage.feature import SIFT, daisy
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
 
 from xbow import BagOfWords, Extractor, XbowError
 from xbow.extract.pictures import read_grey
@@ -102,6 +105,63 @@ def test_the_shortest_recording_gives_finite_frames(xbow, kind, rate):
     assert np.isfinite(features(Extractor(features=kind, sample_rate=rate).frames("a.wav"))).all()
 
 
+def test_a_streamed_wav_has_no_length_in_its_header(media):
+    data = Path("in/low/a.wav").read_bytes()
+    Path("piped.wav").write_bytes(data[:4] + b"\xff" * 4 + data[8:40] + b"\xff" * 4 + data[44:])
+    assert_array_equal(*(features(Extractor(features="mfcc").frames(path)) for path in ("piped.wav", "in/low/a.wav")))
+
+
+def test_quiet_floats_are_not_rounded_away(xbow):
+    energies = []
+    for level in (0.5, 0.5e-5):
+        soundfile.write("a.wav", tone(level=level), 16000, "FLOAT")
+        energies.append(Extractor(features="compare").frames("a.wav")["pcm_RMSenergy_sma"] / level)
+    assert_allclose(*energies, rtol=1e-4)
+
+
+def test_opensmile_works_where_the_installation_is_not_in_ascii(media, monkeypatch):
+    expected = Extractor(features="mfcc").frames("in")
+    shutil.copytree(Path(opensmile.core.lib.__file__).with_name("config"), "müller/config")
+    monkeypatch.setattr(opensmile.core.lib, "__file__", str(Path("müller/lib.py").absolute()))
+    assert_frame_equal(Extractor(features="mfcc").frames("in"), expected)
+
+
+def test_media_are_an_input_like_their_frames(xbow, media):
+    xbow("extract -i in -features mfcc -sampleRate 8000 -labelFromFolder -o frames.parquet")
+    learned = xbow("-i frames.parquet -size 3 -standardizeInput -writeName -B kept -o -").out
+    assert (
+        xbow(
+            "-i in -features mfcc -sampleRate 8000 -labelFromFolder -size 3 -standardizeInput -writeName -B book -o -"
+        ).out
+        == learned
+    )
+    assert Path("book").read_text() == Path("kept").read_text()
+    assert xbow("-i in -labelFromFolder -b book -writeName -o -").out == learned
+    assert xbow("-i frames.parquet -b book -writeName -o -").out == learned
+    assert len(xbow("-i in/low/a.wav -b book -t 0.1 0.1 -o -").out.split()) == 3
+    xbow("extract -i in -features mfcc -labelFromFolder -o other.parquet")
+    for line in ("-i other.parquet -b book", "-i in -b book -sampleRate 22050", "-i frames.parquet other.parquet"):
+        xbow.refuses(f"{line} -o out.csv", "-sampleRate 8000")
+
+
+def test_the_workers_extract(xbow, media):
+    line = "-i in -features daisy -size 3 -writeName -o -"
+    assert xbow(f"{line} -scheduler local -threads 1").out == xbow(line).out
+
+
+def test_an_extractor_goes_into_a_pipeline(media):
+    paths = ["in/low/a.png", "in/high/b.png", "in/high/a.png"]
+    pipeline = clone(make_pipeline(Extractor(features="daisy", step=4), BagOfWords(size=5)))
+    assert_array_equal(pipeline.fit_transform(paths), BagOfWords(features="daisy", step=4, size=5).fit_transform(paths))
+
+
+def test_a_killed_process_is_reported(xbow, monkeypatch):
+    for seed in range(16):
+        Image.fromarray(blobs(seed)).save(f"{seed}.png")
+    monkeypatch.setattr("xbow.inputs.media._attempt", lambda *_: __import__("os")._exit(9))
+    xbow.refuses("extract -i . -features sift -threads 2 -o frames.parquet", "was killed", "-maxSide")
+
+
 def test_image_frames_are_scikit_images(media):
     grey, sift = blobs(0).astype(np.float32) / 255, SIFT()
     sift.detect_and_extract(grey)
@@ -147,7 +207,13 @@ def test_images_are_read_as_a_viewer_shows_them(xbow):
     assert read_grey("12bit.png", 32).shape == read_grey("ink.png", 32).shape == (24, 32)
 
 
+def cut_short(path):
+    soundfile.write(path, np.random.default_rng(0).uniform(-0.5, 0.5, 48000), 16000)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+
+
 UNUSABLE = [
+    *(("mfcc", f"bad.{ending}", cut_short, "cut short") for ending in ("wav", "aiff", "ogg", "au")),
     ("mfcc", "bad.wav", lambda path: path.write_text("no sound"), "no readable recording"),
     ("mfcc", "bad.wav", Path.touch, "no readable recording"),
     ("mfcc", "bad.m4a", lambda path: path.write_bytes(b"\0\0\0 ftypM4A " * 9), "save it as WAV"),

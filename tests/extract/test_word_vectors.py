@@ -114,6 +114,22 @@ def test_bad_vectors_are_refused(xbow, content, words):
     xbow.refuses(EXTRACT, "vectors.txt", words)
 
 
+def test_texts_are_an_input_like_their_frames(xbow):
+    xbow(EXTRACT)
+    learned = xbow("-i frames.parquet -size 2 -writeName -B kept -o -").out
+    assert xbow("-i texts.csv -features vectors.txt -size 2 -writeName -B book -o -").out == learned
+    assert Path("book").read_text() == Path("kept").read_text()
+    assert (
+        xbow("-i texts.csv -b book -writeName -o -").out
+        == xbow("-i frames.parquet -b book -writeName -o -").out
+        == learned
+    )
+    Path("vectors.txt").rename("moved.txt")
+    assert xbow("-i texts.csv -b book -features moved.txt -writeName -o -").out == learned
+    write("vectors.txt", GLOVE.replace("0.5", "0.7"))
+    xbow.refuses("-i texts.csv -b book -o out.csv", "digest")
+
+
 def test_a_plain_file_is_one_text(xbow):
     write("mail/ham/1.txt", "\ufeffgood\r\nday")
     write("mail/spam/1.txt", "")

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from polars.testing import assert_frame_equal
 from support import FIXTURES, INPUTS
 
+from xbow import predict
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.codebook_writer import write_codebook
 
@@ -20,6 +22,15 @@ def test_codebooks_of_released_versions_open_whole(xbow, path):
     """These files never change. A new format version adds its own."""
     xbow(["-i", str(FIXTURES / "frames.csv"), "-b", str(path), "-o", "out.csv"])
     assert_allclose(*(np.loadtxt(file, delimiter=";") for file in ("out.csv", path.with_suffix(".csv"))), atol=1e-5)
+    write_codebook(again := io.BytesIO(), read_codebook(str(path)))
+    assert again.getvalue() == path.read_bytes()
+
+
+def test_a_model_of_version_2_opens_whole(xbow):
+    path, frames = FIXTURES / "v2-streams.model", FIXTURES / "frames.csv"
+    found = predict(path, {"sound": frames, "words": frames})
+    expected = pl.read_csv(path.with_suffix(".csv"), separator=";", schema=found.schema)
+    assert_frame_equal(found, expected, abs_tol=1e-5)
     write_codebook(again := io.BytesIO(), read_codebook(str(path)))
     assert again.getvalue() == path.read_bytes()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import INPUTS, ROOT
+from support import FIXTURES, INPUTS
 
 PIECES = [
     *(b"", b"\n", b"\r", b";", b",", b"\t", b" ", b"'", b'"', b"\\", b"%", b"{", b"}", b"[", b"=", b"\0", b"\xff"),
@@ -30,6 +30,24 @@ def survives(xbow, line):
         assert not {"NaN", "inf", "-inf"} & set(result.out.replace("\n", ";").split(";"))
 
 
+def check_some_pass(xbow, line, path, content):
+    """A parser that refused everything would survive too. So the whole file must pass, also with an empty last line."""
+    for whole in (content, content + b"\n"):
+        Path(path).write_bytes(whole)
+        assert xbow(line).out
+
+
+def fuzz(xbow, line, path, content):
+    check_some_pass(xbow, line, path, content)
+
+    @given(damaged(content))
+    def run(damage):
+        Path(path).write_bytes(damage)
+        survives(xbow, line)
+
+    run()
+
+
 def head(name, n_lines):
     return b"".join((INPUTS / name).read_bytes().splitlines(keepends=True)[:n_lines])
 
@@ -50,10 +68,8 @@ def test_attribute_strings(xbow, option, value):
         ("form-sparse.arff", 14, ""),
     ],
 )
-@given(data=st.data())
-def test_tables(xbow, name, n_lines, options, data):
-    Path(name).write_bytes(data.draw(damaged(head(name, n_lines))))
-    survives(xbow, f"-i {name} -size 1 {options} -o - -B book")
+def test_tables(xbow, name, n_lines, options):
+    fuzz(xbow, f"-i {name} -size 1 {options} -o - -B book", name, head(name, n_lines))
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=5), max_size=4), st.sampled_from(["", "-t 1 1"]))
@@ -63,21 +79,34 @@ def test_tables_of_odd_cells(xbow, rows, options):
     survives(xbow, f"-i {INPUTS.as_posix()}/timed.csv -l in.csv -size 1 {options} -o -")
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "tests" / "fixtures").glob("*.codebook")), ids=lambda path: path.stem)
-@given(data=st.data(), foreign=st.booleans())
-def test_codebooks(xbow, path, data, foreign):
-    lines = [line for line in path.read_bytes().splitlines(True) if not (foreign and line.startswith(b"xbow;"))]
-    Path("book").write_bytes(data.draw(damaged(b"".join(lines))))
-    survives(xbow, ["-i", str(path.with_name("frames.csv")), "-b", "book", "-o", "-"])
+@pytest.mark.parametrize(
+    ("name", "foreign"),
+    [("encodings", False), ("runs", False), ("runs", True), ("weighted", False), ("weighted", True)],
+)
+def test_codebooks(xbow, name, foreign):
+    lines = (FIXTURES / f"v1-{name}.codebook").read_bytes().splitlines(True)
+    [attributes] = [line.decode().strip().split(";")[1:] for line in lines if line.startswith(b"xbow;attributes")]
+    content = b"".join(line for line in lines if not (foreign and line.startswith(b"xbow;")))
+    reading = [f"-{attributes[0]}", attributes[1]] if foreign else []
+    fuzz(xbow, ["-i", str(FIXTURES / "frames.csv"), *reading, "-b", "book", "-o", "-"], "book", content)
 
 
-@given(damaged(b"# options\nsize = 2\nt = 1 0.5\nlog = true\nc: kmeans\nstopChar = '.'\ne = 3 0\n"))
-def test_props(xbow, content):
-    Path("in.properties").write_bytes(content)
-    survives(xbow, ["-i", str(INPUTS / "timed.csv"), "-props", "in.properties", "-o", "-"])
+def test_a_model_with_streams(xbow):
+    frames = str(FIXTURES / "frames.csv")
+    line = ["predict", "-b", "book", "-o", "-", "-stream", "sound", "-i", frames, "-stream", "words", "-i", frames]
+    fuzz(xbow, line, "book", (FIXTURES / "v2-streams.model").read_bytes())
 
 
-@given(damaged(b"solver_type L2R_LR\nnr_class 2\nlabel 1 -1\nnr_feature 2\nbias 1\nw\n0.5 \n-1 \n2 \n"))
-def test_liblinear_models(xbow, content):
-    Path("in.model").write_bytes(content)
-    survives(xbow, ["-i", str(INPUTS / "test.csv"), "-size", "2", "-svmModel", "in.model", "-oJson", "-"])
+def test_props(xbow):
+    content = b"# options\nsize = 2\nt = 1 0.5\nlog = true\nc: kmeans\nstopChar = '.'\ne = 3 0\n"
+    fuzz(xbow, ["-i", str(INPUTS / "timed.csv"), "-props", "in.properties", "-o", "-"], "in.properties", content)
+
+
+def test_liblinear_models(xbow):
+    content = b"solver_type L2R_LR\nnr_class 2\nlabel 1 -1\nnr_feature 2\nbias 1\nw\n0.5 \n-1 \n2 \n"
+    fuzz(
+        xbow,
+        ["-i", str(INPUTS / "test.csv"), "-size", "2", "-svmModel", "in.model", "-oJson", "-"],
+        "in.model",
+        content,
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -47,18 +48,43 @@ def test_openxbow_gives_our_bags_from_our_codebook(xbow, inputs, reading, learni
 def test_openxbow_fails_on_what_it_cannot_compute(xbow, inputs, options):
     reading = "-i llds.csv -attributesAlt nm[6]_[1-3][3-6]"
     xbow(f"{reading} -size 4 {options} -B book")
-    assert run("java", "-jar", JAR, *reading.split(), "-b", "book", "-o", "theirs.csv").returncode
+    check_that_openxbow_fails(reading)
+
+
+@with_jar
+@pytest.mark.parametrize(
+    ("reading", "learning"),
+    [
+        ("-i llds.csv", "-stream a -i llds.csv -size 4"),
+        ("-i llds.csv", "-i llds.csv -size 4 -standardizeBy name"),
+        ("-i llds.csv", "score -i llds.csv -l labels.csv -size 4 -folds 2"),
+        ("-i texts.csv -attributes nrr0", "-stream a -i texts.csv -attributes nrr0"),
+    ],
+)
+def test_openxbow_fails_on_version_2(xbow, inputs, reading, learning):
+    xbow(f"{learning} -B book")
+    check_that_openxbow_fails(reading)
+
+
+def check_that_openxbow_fails(reading):
+    """It is the parts' new names that stop it: under the old ones, the same line gives bags."""
+    line = ["java", "-jar", JAR, *reading.split(), "-b", "book", "-o", "theirs.csv"]
+    assert run(*line).returncode
     assert not Path("theirs.csv").exists()
+    renamed = re.sub(r"(?m)^xbow(Text|Numeric(?:GMM)?).*", r"codebook\1", Path("book").read_text())
+    Path("book").write_text(renamed)
+    assert not run(*line).returncode
+    assert Path("theirs.csv").stat().st_size
 
 
 @pytest.mark.skipif(not WEKA, reason="WEKA_JAR is not set")
 def test_weka_reads_awkward_names_and_labels(xbow):
     texts = ["it's", 'a "b", c', "two\nlines", "C:\\new", "100% {x}", "語 é", "tab\there", "-1"]
-    pl.DataFrame({"name": texts, "f": np.arange(8.0), "label": texts}).write_parquet("in.parquet")
+    pl.DataFrame({"name": texts, "f": np.cos(np.arange(8.0)), "label": texts}).write_parquet("in.parquet")
     xbow("-i in.parquet -size 2 -log -writeName -o ours.arff")
     echoed = run("java", "-Dfile.encoding=UTF-8", "-cp", WEKA, "weka.filters.AllFilter", "-i", "ours.arff").stdout
     Path("theirs.arff").write_text(echoed, "utf-8")
-    xbow("-i theirs.arff -size 1 -o back.parquet")
+    xbow("-i theirs.arff -attributes n11c -size 1 -o back.parquet")
     assert pl.read_parquet("back.parquet").select("name", "label").rows() == [(text, text) for text in texts]
 
 

@@ -15,6 +15,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_svmlight_file
 
+from xbow import read_bags
 from xbow.formats.writers.numbers import dense_rows, sparse_rows
 
 AWKWARD = st.text("a1 '\",;\\%{}?\t\né語=-@", min_size=1, max_size=6)
@@ -126,3 +127,10 @@ def test_two_class_predictions_are_the_logistic_function(xbow):
     assert_allclose([record["Class5prob"] for record in records], 1 / (1 + np.exp([-3, 2])), rtol=1e-6)
     Path("m.model").write_text(Path("m.model").read_text().replace("-3", "x"))
     xbow.refuses("-i in.csv -b book -svmModel m.model", "m.model, line 8", "'x'")
+
+
+@pytest.mark.parametrize("header", ["", "-csvHeader"])
+def test_a_name_with_a_line_break_is_read_back_from_csv(xbow, header):
+    write_frames(names := ["two\nlines", "it's", "a;b\n\nc"], ["x", "y", "x"])
+    xbow(f"-i in.parquet -size 2 -writeName {header} -o out.csv")
+    assert read_bags("out.csv").names == names

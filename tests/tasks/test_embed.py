@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from gensim.models import KeyedVectors
 from numpy.testing import assert_array_equal
 
 from xbow import Cbow
+
+KeyedVectors = pytest.importorskip("gensim.models").KeyedVectors
 
 TOPICS = (["cat", "dog", "cow", "hen", "pig"], ["red", "blue", "green", "grey", "café"])
 SMALL = "-dimensions 8 -subsample 0 -rounds 3 -threads 1"
@@ -33,6 +34,15 @@ def test_words_of_one_topic_become_neighbours(xbow, lines, objective):
     for topic in TOPICS:
         first, *others = (word.upper() for word in topic)
         assert {word for word, _ in vectors.most_similar(first, topn=4)} == set(others)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_all_of_a_long_line_is_trained_on(xbow, threads):
+    """Each stretch has words of its own, whose vectors stay tiny unless it is reached."""
+    Path("line.txt").write_text(" ".join(f"w{n // 500}x{n % 5}" for n in range(45_000)))
+    learned = Cbow(dimensions=50, subsample=0, rounds=2, threads=threads).train("line.txt")
+    assert len(learned.words) == 450
+    assert np.linalg.norm(learned.vectors, axis=1).min() > 0.2
 
 
 def test_the_words_are_the_frequent_tokens_in_order(lines):

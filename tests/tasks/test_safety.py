@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import snapshot
 
@@ -104,3 +105,46 @@ def test_limits_are_refused_with_their_cause(xbow, inputs, line, cause):
 @posix
 def test_bags_that_cannot_fit_in_memory_are_refused(xbow, inputs):
     xbow.refuses("-i timed.csv -c pdf -size 500000 -t 1 0.00001 -o out.csv", "500,000 columns", "GB")
+
+
+@posix
+def test_too_many_bags_of_a_large_codebook_are_refused_before_the_search(xbow, monkeypatch):
+    monkeypatch.setattr("xbow.core.limits.memory_limit", lambda: 10**9)
+    monkeypatch.delattr("xbow.tasks.making.pool")
+    np.save("words.npy", np.zeros((100_000, 1)))
+    Path("in.csv").write_text("".join(f"n{n};{n * 3 % 7}.5\n" for n in range(5000)))
+    for words in ("-b words.npy", "-size 100000"):
+        xbow.refuses(f"-i in.csv {words} -o out.csv", "5,000 bags of 100,000 columns", "may use 1.0 GB")
+
+
+def test_a_long_name_or_cell_is_refused_with_its_limit(xbow):
+    Path("in.csv").write_text("x" * 2000 + ";1.5\n")
+    xbow.refuses("-i in.csv -size 1 -o out.npz", "limit", "1,000")
+    Path("in.csv").write_text('name;text\na;"' + "a line\n" * 1_400_000 + '"\nb;x\n')
+    xbow.refuses("-i in.csv -o out.csv", "line 2", "8 MB")
+
+
+def test_a_mounted_file_is_filled(xbow, inputs, monkeypatch):
+    def busy(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    Path("out.csv").touch()
+    monkeypatch.setattr(os, "replace", busy)
+    xbow("-i llds.csv -size 2 -o out.csv")
+    assert Path("out.csv").read_text() == xbow("-i llds.csv -size 2 -o -").out
+    assert not list(Path().glob(".xbow*"))
+
+
+@posix
+@pytest.mark.parametrize(
+    ("rest", "code"),
+    [("-i llds.csv -o out.csv <&- >&- 2>&-", 0), ("-i llds.csv -o - >&-", 1), ("-i - -o out.csv <&-", 1)],
+)
+def test_closed_standard_streams_give_no_traceback(xbow, inputs, rest, code):
+    done = subprocess.run(f"'{sys.executable}' -m xbow -size 2 {rest}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("is closed"), Path("out.csv").exists()) == (code, code, not code)
+
+
+def test_an_output_is_no_file_of_props(xbow, inputs):
+    Path("recipe").write_text("size = 2\n")
+    xbow.refuses("-i llds.csv -props recipe -B recipe", "-props")

@@ -71,7 +71,7 @@ class Audit(Survey):
         self._review()
         self._check_names()
         layout, naming = self.verdict.model.layout, self.reading.naming
-        log.info(f"read {counted(self.n_rows, 'row')}; {report.summary(layout, naming)}")
+        log.info(f"read {counted(self.n_rows, 'row')}; {report.summary(layout, naming, self.reading.facts)}")
         for warning in (*self.verdict.warnings, *(text.format(count) for text, count in self.tally.items() if count)):
             log.warning(warning)
         if not self.n_names:

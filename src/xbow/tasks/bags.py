@@ -8,7 +8,7 @@ import polars as pl
 
 from xbow.core.arrays import Floats, to_dense
 from xbow.core.bags import BagTable, value_headings
-from xbow.core.errors import XbowError, import_extra
+from xbow.core.errors import XbowError
 from xbow.core.index import has_names, label_columns, label_headings, time_columns
 from xbow.core.labels import UNKNOWN, LabelKind, as_labels
 from xbow.core.option import as_list, documented
@@ -78,9 +78,11 @@ class Bags(BagTable):
 
     def to_pandas(self) -> Any:
         """Return the same table for pandas."""
-        pandas, table = import_extra("pandas", "test"), as_data_frame(self)
-        values = pandas.DataFrame(to_dense(self.values), columns=value_headings(self.n_columns), copy=True)
-        others = pandas.DataFrame(table.drop(values.columns).to_dict(as_series=False))
+        import pandas
+
+        headings, table = value_headings(self.n_columns), as_data_frame(self)
+        values = pandas.DataFrame(to_dense(self.values), columns=headings, copy=True)
+        others = pandas.DataFrame(table.drop(headings).to_dict(as_series=False))
         return pandas.concat([others, values], axis=1)[table.columns]
 
     @documented(WritingOptions)

@@ -30,8 +30,8 @@ class Cbow(TextOptions):
     Examples
     --------
     >>> learned = Cbow(dimensions=8, min_count=1, threads=1).train(["a good film", "a bad film"])
-    >>> learned.words, learned.vectors.shape
-    (['A', 'FILM', 'BAD', 'GOOD'], (4, 8))
+    >>> sorted(learned.words), learned.vectors.shape
+    (['A', 'BAD', 'FILM', 'GOOD'], (4, 8))
     """
 
     def train(self, inputs: Any) -> WordVectors:

@@ -23,6 +23,7 @@ from xbow.formats.codebook_reader import read_codebook
 from xbow.inputs.finding import Input, find_input
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
+from xbow.kernels.groups import OTHER_INPUTS
 from xbow.kernels.parallel import threads
 from xbow.tasks.options import CodebookOptions, ScoringOptions
 
@@ -69,6 +70,12 @@ class Job:
         """Call this after the last walk: blocks that are cheap to read are read again for each."""
         for own in self.inputs.values():
             own.watch.check()
+
+    @property
+    def origin(self) -> str:
+        """What messages call the input."""
+        origins = [origin for own in self.inputs.values() for origin in own.tables.origins]
+        return origins[0] + OTHER_INPUTS * (len(set(origins)) > 1)
 
     @property
     def first(self) -> Input:

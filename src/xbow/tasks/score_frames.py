@@ -41,7 +41,7 @@ def score_frames(jobs: Sequence[Job], asked: ScoreOptions) -> tuple[Score, Chain
     """Also return the chain that is fitted on all training data, if there is a test or it is to be saved."""
     dataset, search = keep(jobs[0]).copied(), search_of(asked)
     dataset = replace(dataset, plan=dataset.plan.take(np.flatnonzero(dataset.plan.is_written)))
-    origin, plan = jobs[0].first.tables.origins[0], dataset.plan
+    origin, plan = jobs[0].origin, dataset.plan
     train = training_partition(origin, plan.index, plan.label_names, None, asked.groups, asked.task)
 
     def fit(rows: Ints, held: Ints | None, others: Sequence[Callable[[Chain], Dataset]], targets: Targets) -> Fitted:
@@ -66,7 +66,7 @@ def score_frames(jobs: Sequence[Job], asked: ScoreOptions) -> tuple[Score, Chain
 
         def read_test(chain: Chain) -> Dataset:
             own = keep(jobs[1], chain)
-            index, test_origin = own.plan.index.filter(own.plan.is_written), jobs[1].first.tables.origins[0]
+            index, test_origin = own.plan.index.filter(own.plan.is_written), jobs[1].origin
             tests.append((own, scored_partition(test_origin, index, own.plan.label_names, None, train)))
             return own
 

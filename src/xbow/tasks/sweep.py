@@ -118,7 +118,7 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
         for job, own in zip(jobs, made.bags, strict=True):
             job.check_unchanged()
             if job.labels and job.labels.label_names and not label_columns(own.index):
-                log.warning(f"{job.first.tables.origins[0]} has no labels: {job.labels.origin} lists none of its bags")
+                log.warning(f"{job.origin} has no labels: {job.labels.origin} lists none of its bags")
     log.info(
         counted(len(points), "grid point") + (f"; wrote {len(written)} files under {asked.output}" if written else "")
     )
@@ -171,7 +171,7 @@ def _write(staging: Staging, paths: list[str], made: Made, jobs: list[Job], styl
 def _score(made: Made, jobs: list[Job], asked: SweepOptions) -> "Score":
     from xbow.tasks.score_bags import score_bags
 
-    origin, test_origin = (job.first.tables.origins[0] for job in jobs[:2])
+    origin, test_origin = (job.origin for job in jobs[:2])
     score = score_bags(origin, made.bags[0], (test_origin, made.bags[1]), None, asked, "the training set alone")
     if not score.measures:
         raise XbowError(f"-score needs labels, and {test_origin} has none. Give them with -l.")

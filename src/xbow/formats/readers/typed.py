@@ -163,6 +163,7 @@ def _load(origin: str, path: str, rows: slice) -> pl.DataFrame:
 
 
 def _scan(path: str) -> pl.LazyFrame:
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")  # or it panics at a zone such as +05:30
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
 
 

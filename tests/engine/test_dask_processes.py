@@ -1,0 +1,63 @@
+"""A scheduler and workers as users start them, on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from xbow.engine import dask_runner
+
+pytestmark = pytest.mark.usefixtures("inputs")
+LINE = "-i part0.csv part1.csv -size 4 -o -"
+
+
+@contextmanager
+def dask(*arguments, path=""):
+    line = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": path}) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def address(xbow):
+    with dask("scheduler", "--port", "0", "--no-dashboard", "--scheduler-file", "scheduler.json"):
+        while not (Path("scheduler.json").exists() and Path("scheduler.json").read_text().rstrip().endswith("}")):
+            time.sleep(0.05)
+        yield json.loads(Path("scheduler.json").read_text())["address"]
+
+
+def worker(address, path=""):
+    return dask("worker", address, "--nthreads", "1", "--no-nanny", "--no-dashboard", path=path)
+
+
+def test_a_run_says_that_it_waits_for_a_worker_and_gives_up(xbow, address, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(dask_runner, "WORKER_SECONDS", 0)
+        xbow.refuses(f"{LINE} -scheduler {address}", "has no workers; waiting", f"dask worker {address}")
+    with worker(address):
+        assert xbow(f"{LINE} -scheduler {address}").out == xbow(LINE).out
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [("return '0.1'", "has xbow 0.1"), ("raise metadata.PackageNotFoundError(name)", "has no xbow")],
+)
+def test_a_worker_needs_this_version(xbow, address, answer, words):
+    Path("other").mkdir()
+    Path("other/sitecustomize.py").write_text(
+        "from importlib import metadata\n"
+        "real = metadata.version\n"
+        f"def version(name):\n    if name == 'xbow-toolkit':\n        {answer}\n    return real(name)\n"
+        "metadata.version = version\n"
+    )
+    with worker(address, os.path.abspath("other")):
+        xbow.refuses(f"{LINE} -scheduler {address}", words, f"this is xbow {version('xbow-toolkit')}")
