@@ -8,12 +8,15 @@ import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask, Matrix, Sparse
 from xbow.core.frames import Roster
-from xbow.kernels.parallel import CACHE_BYTES, for_slices, slices
+from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
+from xbow.kernels.rows import Rows
+from xbow.kernels.tiles import Tiles
 
 T = TypeVar("T")
 
 RANGES_AT_ONCE = 32
 OTHER_INPUTS = " and the other inputs"
+WIDE_ROW, LARGE_GROUP = 32, 6  # with fewer columns, or fewer rows in the average group, tiles do not pay
 
 
 def factorise(table: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
@@ -31,14 +34,33 @@ def factorise(table: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
     return table.filter(is_first), (np.cumsum(is_first) - 1)[firsts]
 
 
-def sum_groups(rows: Floats, groups: Ints, n_groups: int) -> Floats:
+def sum_groups(rows: Rows, groups: Ints, n_groups: int) -> Floats:
     """Return the float64 sum of each group's rows, of shape (n_groups, n_columns)."""
-    n_columns = rows.shape[1]
-    sums = np.zeros(n_groups * n_columns)
-    for part in slices(len(rows), 16 * n_columns, 8 * CACHE_BYTES):
-        places = groups[part, None] * n_columns + np.arange(n_columns)
-        np.add.at(sums, places.ravel(), rows[part].astype(np.float64).ravel())
-    return sums.reshape(n_groups, n_columns)
+    n_rows, n_columns = rows.shape
+    sums = np.zeros((n_groups, n_columns))
+
+    def scatter(values: Floats, owners: Ints) -> None:
+        places = owners[:, None] * n_columns + np.arange(n_columns)
+        np.add.at(sums.ravel(), places.ravel(), values.astype(np.float64, copy=False).ravel())
+
+    # Scattering is slow and keeps to one thread, so rows are first added up in tiles where there is enough to add.
+    if n_columns < WIDE_ROW or n_rows < LARGE_GROUP * n_groups or n_rows * n_columns < CACHE_BYTES / 4:
+        for part in slices(n_rows, 16 * n_columns, 2 * CACHE_BYTES):
+            scatter(rows[part], groups[part])
+        return sums
+
+    tiles = Tiles(groups, n_groups, least=LARGE_GROUP, most=128)
+
+    def add(part: slice) -> Floats:
+        members, is_filler = tiles.rows(part)
+        values = rows[members.ravel()].reshape(*members.shape, n_columns)
+        values[is_filler] = 0
+        return values.sum(axis=1, dtype=np.float64)
+
+    parts = slices(len(tiles), 4 * tiles.size * n_columns, 4 * CACHE_BYTES)
+    for part, totals in zip(parts, imap(add, parts), strict=True):
+        scatter(totals, tiles.groups[part])
+    return sums
 
 
 def spread(starts: Ints, stops: Ints) -> Ints:
