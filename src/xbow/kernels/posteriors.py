@@ -4,6 +4,9 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 
+LEAST_PRIOR = 1e-300  # keeps the logarithm finite
+LEAST_EXPONENT = -200  # zero in float32 anyway; smaller values would be subnormal in later products, which is slow
+
 
 class Posteriors:
     """One product of the rows [1, x, x²] gives every log density. Its terms cancel, so it runs in float64."""
@@ -12,24 +15,44 @@ class Posteriors:
         self.centre = means.mean(axis=0, dtype=np.float64)
         offsets, precisions = means - self.centre, 1 / variances.astype(np.float64)
         constants = (np.square(offsets) * precisions + np.log(2 * np.pi / precisions)).sum(axis=1)
-        log_priors = np.log(np.maximum(priors, 1e-300, dtype=np.float64))
-        self.weights = np.vstack([log_priors - constants / 2, (offsets * precisions).T, -precisions.T / 2])
+        log_priors = np.log(np.maximum(priors, LEAST_PRIOR, dtype=np.float64))
+        self.weights = np.column_stack([log_priors - constants / 2, offsets * precisions, -precisions / 2])
 
     def log_densities(self, frames: Floats) -> tuple[Floats, Floats]:
         """Return log(prior * density), of shape (n_frames, n_words), and the rows of `powers`."""
         rows = powers(frames, self.centre)
-        return rows @ self.weights, rows
+        return (self.weights @ rows.T).T, rows
 
     def __call__(self, frames: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the posteriors (n_frames, n_words), each frame's log likelihood, and the rows of `powers`."""
         table, rows = self.log_densities(frames)
-        peaks = table.max(axis=1)
-        table -= peaks[:, None]
-        # exp(-200) is zero in float32, and smaller values would reach the slow subnormal range in later products.
-        np.exp(np.maximum(table, -200, out=table), out=table)
-        totals = table.sum(axis=1)
-        table /= totals[:, None]
-        return table, peaks + np.log(totals), rows
+        likelihoods = _normalise(table.T)
+        return table, likelihoods, rows
+
+    def moments(self, frames: Floats) -> tuple[float, Floats]:
+        """Return the frames' summed log likelihood, and for each word the posterior-weighted sum of their `powers`.
+
+        This is the inner loop of EM. It keeps x and x² apart, since whole arrays fill twice as fast as parts of rows.
+        """
+        constants, linear, quadratic = split_sums(self.weights)
+        centred = frames.astype(np.float64)
+        centred -= self.centre
+        squares = np.square(centred)
+        table = linear @ centred.T
+        table += quadratic @ squares.T
+        table += constants
+        likelihood = _normalise(table).sum()
+        return likelihood, np.column_stack([table.sum(axis=1), table @ centred, table @ squares])
+
+
+def _normalise(table: Floats) -> Floats:
+    """Turn log densities (n_words, n_frames) into posteriors, in place, and return each frame's log likelihood."""
+    peaks = table.max(axis=0)
+    table -= peaks
+    np.exp(np.maximum(table, LEAST_EXPONENT, out=table), out=table)
+    totals = table.sum(axis=0)
+    table /= totals
+    return peaks + np.log(totals)
 
 
 def powers(frames: Floats, centre: Floats) -> Floats:
