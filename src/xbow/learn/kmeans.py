@@ -5,8 +5,9 @@ import numpy as np
 from xbow.core.arrays import Floats, Ints
 from xbow.core.progress import track
 from xbow.kernels.groups import sum_groups
-from xbow.kernels.nearest import MIN_ROWS, Searcher, extend, fold, lowest, rounding
+from xbow.kernels.nearest import Searcher
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
+from xbow.kernels.scores import MIN_ROWS, extend, fold, lowest, rounding
 
 MEASURE_ALL_ABOVE = 0.8  # when this share of the words has moved, measuring all of them is as cheap
 
