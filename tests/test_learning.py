@@ -16,7 +16,7 @@ from xbow.core.settings import METHODS
 from xbow.kernels.descent import Descender
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher
-from xbow.learn import mixture, seeding
+from xbow.learn import mixture, seeding, spreading
 from xbow.learn.kmeans import kmeans
 from xbow.learn.sampling import sample
 from xbow.learn.words import reduce_words
@@ -58,21 +58,35 @@ def test_sample_is_the_first_distinct_draws(n_frames, n_wanted):
     assert sample(n_frames, n_wanted).tolist() == list(expected)
 
 
-@given(st.integers(0, 1000), st.sampled_from([0, 1e4]))
-def test_spread_words_follow_the_plain_sequence(seed, offset):
-    frames, rng = clusters(seed, offset=offset), JavaRandom(seed)
-    chosen = [rng.next_int(len(frames))]
-    while len(chosen) < 20:
-        totals = squares(frames, frames[chosen]).min(axis=1).cumsum()
+def plain_sequence(frames, n_words, rng):
+    chosen, distances = [rng.next_int(len(frames))], np.inf
+    while len(chosen) < n_words:
+        distances = np.minimum(distances, squares(frames, frames[chosen[-1:]])[:, 0])
+        totals = distances.cumsum()
         chosen.append(np.argmax(totals > rng.next_double() * totals[-1]))
-    assert_array_equal(seeding.spread_words(frames, 20, JavaRandom(seed)), frames[chosen])
+    return frames[chosen]
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1e4]), st.sampled_from([1, 1e-25, 1e30]), st.sampled_from([20, 200]))
+def test_spread_words_follow_the_plain_sequence(seed, offset, scale, n_words):
+    """With 200 words, the later ones go by lists of near frames."""
+    frames = clusters(seed, offset=offset) * np.float32(scale)
+    expected = plain_sequence(frames, n_words, JavaRandom(seed))
+    assert_array_equal(seeding.spread_words(frames, n_words, JavaRandom(seed)), expected)
+
+
+@pytest.mark.parametrize("limit", ["xbow.kernels.bounds.COPY_BYTES", "xbow.learn.spreading.LONGEST_LISTS"])
+def test_spread_words_are_the_same_when_memory_is_short(monkeypatch, limit):
+    monkeypatch.setattr(limit, 20)
+    frames = clusters(0, 900, offset=100).round()
+    assert_array_equal(seeding.spread_words(frames, 300, JavaRandom(0)), plain_sequence(frames, 300, JavaRandom(0)))
 
 
 @pytest.mark.parametrize(("n_copies", "n_proposals"), [(1, 2), (40, 3), (40, 64)])
 def test_fast_spread_words_have_the_kmeans_plus_plus_distribution(monkeypatch, n_copies, n_proposals):
     """Few copies force refreshes; many make every word be accepted against a D² of the past."""
     monkeypatch.setattr(seeding, "SEQUENCE_UP_TO", 0)
-    monkeypatch.setattr(seeding, "N_PROPOSALS", n_proposals)
+    monkeypatch.setattr(spreading, "N_PROPOSALS", n_proposals)
     points = np.float32([[0], [1], [2.5], [4], [6]])
     chances = {}
     for order in itertools.permutations(range(5), 3):
