@@ -121,7 +121,9 @@ def test_kmeans_equals_plain_lloyd(seed, offset, n_words, max_iter):
             break
         for word in np.unique(labels):
             words[word] = frames[labels == word].mean(axis=0, dtype=float)
-    assert_allclose(kmeans(frames, frames[:n_words], max_iter)[0], words, rtol=1e-6, atol=1e-6)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("xbow.learn.lloyd.KEPT_BYTES", 1000 if seed % 2 else 1 << 20)
+        assert_allclose(kmeans(frames, frames[:n_words], max_iter), words, rtol=1e-6, atol=1e-6)
 
 
 def test_em_rises_each_round_and_ends_level_with_scikit_learn():

@@ -1,6 +1,9 @@
 """Words from hierarchical clustering: bottom-up, top-down, and as a vocabulary tree."""
 
 import heapq
+from collections.abc import Iterator
+from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +14,30 @@ from xbow.core.model import Codebook, Tree
 from xbow.core.progress import hidden, track
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
-from xbow.learn.kmeans import kmeans
+from xbow.kernels.parallel import slices
+from xbow.kernels.rows import subset
+from xbow.learn.lloyd import lloyd
 from xbow.learn.sampling import sample
 from xbow.learn.seeding import spread_words, too_few_frames
 
 WARD_FRAMES = 10_000  # Ward's method needs the distance of every pair of frames
 SPLIT_ROUNDS = 25  # a split only has to be good, not converged
+
+
+class _Cluster(NamedTuple):
+    """The one with the largest error sorts first. No two have the same first frame."""
+
+    minus_error: float
+    first_frame: int
+    members: Ints
+    mean: Floats
+
+
+class _Node(NamedTuple):
+    parent: int
+    centre: Floats
+    members: Ints
+    n_words: int
 
 
 def agglomerative_words(frames: Floats, n_words: int) -> Floats:
@@ -31,7 +52,10 @@ def agglomerative_words(frames: Floats, n_words: int) -> Floats:
     if (n_distinct := len(_distinct(frames))) < n_words:
         raise too_few_frames(n_distinct, n_words)
     n_merges = len(frames) - n_words
-    merges = linkage(frames, "ward")[:n_merges, :2].astype(np.intp) if n_merges else np.empty((0, 2), np.intp)
+    if not n_merges:
+        return frames.copy()
+    merges = linkage(frames, "ward")[:n_merges, :2].astype(np.intp)
+    # Merger number i makes cluster n_frames + i. From the last to the first, each hands its number down.
     cluster = np.arange(len(frames) + n_merges)
     for step in reversed(range(n_merges)):
         cluster[merges[step]] = cluster[len(frames) + step]
@@ -42,53 +66,67 @@ def agglomerative_words(frames: Floats, n_words: int) -> Floats:
 def divisive_words(frames: Floats, n_words: int, rng: JavaRandom, max_iter: int) -> Floats:
     """Split the cluster with the largest squared error in two until there are n_words, and return their means."""
 
-    def entry(members: Ints) -> tuple[float, int, Ints, Floats]:
-        mean = _mean(frames[members])
-        return -np.square(frames[members] - mean).sum(), members[0], members, mean
+    def measure(members: Ints) -> _Cluster:
+        mean = _mean(frames, members)
+        error = sum(np.square(block - mean).sum() for block in _blocks(frames, members))
+        return _Cluster(-error, members[0], members, mean)
 
-    clusters = [entry(np.arange(len(frames)))]
+    clusters = [measure(np.arange(len(frames)))]
     for _ in track(range(n_words - 1), "splitting"):
-        error, _, members, _ = heapq.heappop(clusters)
-        if not error:
+        worst = heapq.heappop(clusters)
+        if not worst.minus_error:
             raise too_few_frames(len(clusters) + 1, n_words)
-        for half in _split(frames, members, 2, rng, max_iter):
-            heapq.heappush(clusters, entry(half))
-    return np.array([mean for *_, mean in sorted(clusters, key=lambda cluster: cluster[1])], np.float32)
+        for half in _split(frames, worst.members, 2, rng, max_iter):
+            heapq.heappush(clusters, measure(half))
+    clusters.sort(key=lambda cluster: cluster.first_frame)
+    return np.array([cluster.mean for cluster in clusters], np.float32)
 
 
 def tree_codebook(frames: Floats, n_words: int, branch: int, rng: JavaRandom, max_iter: int) -> Codebook:
     """Run k-means within k-means. Children share their parent's words in proportion to their distinct frames."""
-    frames = _distinct(frames)
-    if len(frames) < n_words:
-        raise too_few_frames(len(frames), n_words)
-    # A node is its parent, its centre, its frames and its number of words. The list grows while it is walked.
-    inner: list[tuple[int, Floats, Ints, int]] = [(-1, _mean(frames), np.arange(len(frames)), n_words)]
-    leaves: list[tuple[int, Floats, Ints, int]] = []
-    for node, (_, _, members, n_leaves) in enumerate(track(iter(inner), "splitting")):
-        children = _split(frames, members, min(branch, n_leaves), rng, max_iter)
-        # Each child gets one word, and the rest are shared out by its frames beyond the first.
-        spare = np.cumsum([0] + [len(child) - 1 for child in children])
-        shares = 1 + np.diff(spare * (n_leaves - len(children)) // max(spare[-1], 1))
-        for child, share in zip(children, shares, strict=True):
-            (leaves if share == 1 else inner).append((node, _mean(frames[child]), child, share))
-    parents, centres, _, _ = zip(*inner, *leaves, strict=True)
-    nodes = np.array(centres, np.float32)
-    return Codebook(nodes[len(inner) :], tree=Tree(nodes[: len(inner)], np.array(parents)))
+    distinct = _distinct(frames)
+    if len(distinct) < n_words:
+        raise too_few_frames(len(distinct), n_words)
+    inner = [_Node(-1, _mean(frames, distinct), distinct, n_words)]
+    leaves: list[_Node] = []
+    for number, node in enumerate(track(iter(inner), "splitting")):  # the list grows while it is walked
+        children = _split(frames, node.members, min(branch, node.n_words), rng, max_iter)
+        for members, share in zip(children, _shares(children, node.n_words), strict=True):
+            (leaves if share == 1 else inner).append(_Node(number, _mean(frames, members), members, share))
+    nodes = inner + leaves
+    centres = np.array([node.centre for node in nodes], np.float32)
+    parents = np.array([node.parent for node in nodes])
+    return Codebook(centres[len(inner) :], tree=Tree(centres[: len(inner)], parents))
 
 
-def _mean(frames: Floats) -> Floats:
-    return frames.mean(axis=0, dtype=np.float64)
+def _shares(children: list[Ints], n_words: int) -> Ints:
+    """Give each child one word, and share out the rest by the children's frames beyond their first."""
+    spare_frames = np.cumsum([0] + [len(child) - 1 for child in children])
+    n_spare_words = n_words - len(children)
+    return 1 + np.diff(spare_frames * n_spare_words // max(spare_frames[-1], 1))
+
+
+def _blocks(frames: Floats, members: Ints) -> Iterator[Floats]:
+    return (frames[members[part]] for part in slices(len(members), frames[0].nbytes))
+
+
+def _mean(frames: Floats, members: Ints) -> Floats:
+    return np.divide(sum(block.sum(axis=0, dtype=np.float64) for block in _blocks(frames, members)), len(members))
 
 
 def _split(frames: Floats, members: Ints, n_parts: int, rng: JavaRandom, max_iter: int) -> list[Ints]:
     if len(members) == n_parts:
         return list(members[:, None])
-    cluster = frames[members]
+    cluster = subset(frames, members)
     with hidden():
-        _, labels = kmeans(cluster, spread_words(cluster, n_parts, rng), min(max_iter, SPLIT_ROUNDS))
+        _, labels = lloyd(cluster, spread_words(cluster, n_parts, rng), min(max_iter, SPLIT_ROUNDS))
     return [members[labels == label] for label in np.flatnonzero(np.bincount(labels))]
 
 
-def _distinct(frames: Floats) -> Floats:
-    rows = np.ascontiguousarray(frames + 0)  # adding 0 turns -0.0 into 0.0
-    return frames[np.sort(np.unique(rows.view(f"V{rows[0].nbytes}"), return_index=True)[1])]
+def _distinct(frames: Floats) -> Ints:
+    """Return the place of each distinct frame's first appearance, in order. Digests stand in for the frames."""
+    digests = bytearray()
+    for part in slices(len(frames), frames[0].nbytes):
+        for row in np.ascontiguousarray(frames[part] + 0):  # adding 0 turns -0.0 into 0.0
+            digests += blake2b(row, digest_size=16).digest()
+    return np.sort(np.unique(np.frombuffer(digests, "V16"), return_index=True)[1])

@@ -1,92 +1,109 @@
-"""Lloyd's algorithm. Late rounds move few words, so only the moved words are measured again."""
+"""k-means: Lloyd's exact rounds on few frames, and on many frames short cuts that end within 1% of their error.
+
+The short cuts start from the same seeds. Rounds run first on a sketch of the frames, if it can be trusted, and then
+in all features. In a round, a frame meets only the neighbours of its word, and the words move with momentum.
+"""
 
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
 from xbow.core.progress import track
-from xbow.kernels.groups import sum_groups
 from xbow.kernels.nearest import Searcher
-from xbow.kernels.parallel import CACHE_BYTES, for_slices
-from xbow.kernels.scores import MIN_ROWS, extend, fold, lowest, rounding
+from xbow.kernels.parallel import CACHE_BYTES, imap, slices
+from xbow.kernels.rows import Rows
+from xbow.learn.clusters import Clusters
+from xbow.learn.lloyd import lloyd
+from xbow.learn.neighbours import FEWEST_NEIGHBOURS, NeighbourSearch
+from xbow.learn.relocation import relocate
+from xbow.learn.sketch import sketch
 
-MEASURE_ALL_ABOVE = 0.8  # when this share of the words has moved, measuring all of them is as cheap
+EXACT_UP_TO = 50_000  # frames; up to here, the words are openXBOW's
+SAFE_SCALE = 1e12  # its square, summed over frames and features, still fits into float32
+MOMENTUM = 0.8  # the share of its last step by which a word overshoots its mean
+# Rounds stop when they seem to have less than this share of the error left to gain. A sketch holds only a part of the
+# error. After it, the gains fall faster than the estimate assumes, since the slow moves are done.
+FROM_SEEDS, ON_SKETCH, AFTER_SKETCH = 0.004, 0.02, 0.008
+STRICT_BELOW = 400  # words; fewer tend to stall and then move on, so their tolerance shrinks in proportion
+RELOCATION_PAYS = 0.5  # words are relocated when that saves this share of the tolerance
+NEGLIGIBLE = 0.25  # the search is not widened for less than this share of the tolerance
+RESOLUTION = 1e-4  # a smaller share of a sum of float32 errors is lost in their rounding
 
 
-def kmeans(frames: Floats, words: Floats, max_iter: int) -> tuple[Floats, Ints]:
-    """Move each word to the mean of its frames until no frame changes its word. A word without frames stays put.
+def kmeans(frames: Rows, words: Floats, max_iter: int) -> Floats:
+    """Improve words (n_words, n_features) by at most max_iter rounds on the frames, and as many on their sketch."""
+    has_few_words = len(words) <= FEWEST_NEIGHBOURS  # then no short cut is faster than Lloyd's rounds
+    if len(frames) <= EXACT_UP_TO or has_few_words or not _is_safe(frames, words):
+        return lloyd(frames, words, max_iter)[0]
+    strictness = min(len(words) / STRICT_BELOW, 1)
+    labels, tolerance = _labels_from_sketch(frames, words, max_iter, strictness * ON_SKETCH), AFTER_SKETCH
+    if labels is None:
+        labels, tolerance = Searcher(words).nearest(frames)[:, 0], FROM_SEEDS
+    return _settle(Clusters(frames, labels, len(words)), words, max_iter, strictness * tolerance, relocating=True)
 
-    Return the words and the word that each frame was last given.
 
-    >>> kmeans(np.float32([[0], [2], [10]]), np.float32([[0], [2]]), 500)[0].tolist()
-    [[1.0], [10.0]]
+def _is_safe(frames: Rows, words: Floats) -> bool:
+    """Tell whether the squares of differences can neither overflow nor all vanish in float32."""
+
+    def largest(part: slice) -> float:
+        block = frames[part]
+        return max(-block.min(), block.max())
+
+    parts = slices(len(frames), 4 * frames.shape[1], 4 * CACHE_BYTES)
+    return max(imap(largest, parts)) < SAFE_SCALE and np.ptp(words, axis=0).max() > 1 / SAFE_SCALE
+
+
+def _labels_from_sketch(frames: Rows, words: Floats, max_iter: int, tolerance: float) -> Ints | None:
+    """Return each frame's word after rounds on a sketch, if there is one. It is let go before the rounds go on."""
+    sketched = sketch(frames, words)
+    if sketched is None:
+        return None
+    frames, words = sketched
+    clusters = Clusters(frames, Searcher(words).nearest(frames)[:, 0], len(words))
+    _settle(clusters, words, max_iter, tolerance, relocating=False)
+    return clusters.labels
+
+
+def _settle(clusters: Clusters, seeds: Floats, max_iter: int, tolerance: float, *, relocating: bool) -> Floats:
+    """Run rounds until little is left to gain, and return the clusters' means. The first means count as a round."""
+    words = means = clusters.means(seeds)
+    search = NeighbourSearch(clusters.frames, words)
+    history: list[float] = []  # the error after each round
+    has_relocated = False
+    for _ in track(range(1, max_iter), "k-means"):
+        labels, errors, missed = search(words, clusters.labels)
+        clusters.relabel(labels)
+        old_means, means = means, clusters.means(means)
+        at_words = errors.sum(dtype=np.float64)
+        if not at_words:
+            break
+        at_means = at_words - clusters.counts @ np.vecdot(means - words, means - words)
+        history.append(max(at_means, RESOLUTION * at_words))
+
+        gain = (history[-2] if len(history) > 1 else at_words) / history[-1] - 1
+        words = means + MOMENTUM * (means - old_means) if gain > 0 else means
+        if missed > max(gain, NEGLIGIBLE * tolerance):
+            search.widen()
+        else:
+            search.narrow()
+
+        is_settled = _left_to_gain(history) + missed < tolerance
+        if relocating and (is_settled or has_relocated):
+            relocated, labels, saved = relocate(clusters, means, errors)
+            has_relocated = saved > RELOCATION_PAYS * tolerance * history[-1]
+            if has_relocated:
+                clusters.relabel(labels)
+                words = means = relocated
+        if is_settled and not has_relocated:
+            break
+    return means
+
+
+def _left_to_gain(history: list[float]) -> float:
+    """Estimate the share of the error that further rounds would save.
+
+    The gain of round t falls about as 1 / t², so all later rounds add up to t times as much. Single rounds vary, so
+    the gain is the mean of two.
     """
-    words, n_words = words.copy(), len(words)
-    tracker = _Tracker(frames)
-    labels = tracker.update(words, np.arange(n_words)).copy()
-    sums, counts = sum_groups(frames, labels, n_words), np.bincount(labels, minlength=n_words)
-    moved = np.arange(n_words)
-    for round_ in track(range(1, max_iter + 1), "k-means"):
-        moved = moved[counts[moved] > 0]
-        words[moved] = sums[moved] / counts[moved, None]
-        if round_ == max_iter:
-            break
-        changed = np.flatnonzero(tracker.update(words, moved) != labels)
-        if not len(changed):
-            break
-        old, new = labels[changed], tracker.labels[changed]
-        labels[changed] = new
-        sums += sum_groups(frames[changed], new, n_words) - sum_groups(frames[changed], old, n_words)
-        gained, lost = np.bincount(new, minlength=n_words), np.bincount(old, minlength=n_words)
-        counts += gained - lost
-        moved = np.flatnonzero(gained + lost)
-    return words, labels
-
-
-class _Tracker:
-    """Each frame's nearest word, that word's score, and a score that no other word is below."""
-
-    def __init__(self, frames: Floats) -> None:
-        self.frames = frames
-        self.centre = frames.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self.rows, self.squares = extend(frames, self.centre)
-        self.labels = np.zeros(len(frames), np.intp)
-        self.own, self.other = np.empty((2, len(frames)), np.float32)
-
-    def update(self, words: Floats, moved: Ints) -> Ints:
-        folded = fold(words, self.centre)
-        in_doubt = np.zeros(len(self.frames), bool)
-        moved_rows = np.ascontiguousarray(folded.T[moved])
-        places = np.full(len(words), -1)
-        places[moved] = np.arange(len(moved))
-
-        @np.errstate(all="ignore")
-        def follow(part: slice) -> None:
-            stale: slice | Ints = part
-            if len(moved) <= MEASURE_ALL_ABOVE * len(words):
-                self._measure(part, moved_rows, places)
-                stale = part.start + np.flatnonzero(self._in_doubt(part))
-            found, scores = lowest(self.rows[stale], folded, 1)
-            self.labels[stale], self.own[stale], self.other[stale] = found[:, 0], scores[:, 0], scores[:, -1]
-            in_doubt[stale] = self._in_doubt(stale)
-
-        for_slices(follow, len(self.frames), self.rows[0].nbytes + len(moved) / 4)
-        if in_doubt.any():
-            self.labels[in_doubt] = Searcher(words).nearest(self.frames[in_doubt])[:, 0]
-            self.other[in_doubt] = -np.inf
-        return self.labels
-
-    def _measure(self, part: slice, moved_rows: Floats, places: Ints) -> None:
-        step = max(4 * MIN_ROWS, CACHE_BYTES // (4 * max(len(moved_rows), 1)))
-        for start in range(part.start, part.stop, step):
-            rows = slice(start, min(start + step, part.stop))
-            scores = moved_rows @ self.rows[rows].T
-            place = places[self.labels[rows]]
-            frame = np.flatnonzero(place >= 0)
-            own = place[frame] * scores.shape[1] + frame
-            self.own[rows][frame] = scores.ravel()[own]
-            scores.ravel()[own] = np.inf
-            np.minimum(self.other[rows], scores.min(axis=0, initial=np.inf), out=self.other[rows])
-
-    def _in_doubt(self, rows: slice | Ints) -> np.ndarray:
-        own, other = self.own[rows], self.other[rows]
-        return ~(other - own > rounding(self.squares[rows], other, self.frames.shape[1]))
+    if len(history) < 3:
+        return np.inf
+    return len(history) * np.ptp(history[-3:]) / 2 / history[-1]

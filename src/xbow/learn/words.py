@@ -12,12 +12,14 @@ from xbow.core.recipe import Recipe
 from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
+from xbow.kernels.rows import divided
 from xbow.learn.hierarchy import agglomerative_words, divisive_words, tree_codebook
 from xbow.learn.kmeans import kmeans
 from xbow.learn.mixture import fit_mixture
 from xbow.learn.seeding import random_words, spread_words, too_few_frames
 
 WITHOUT_FRAMES = ("pdf", "generic")
+PDF_BYTES = 32  # for each value of a pdf codebook, with the copies that searching and writing it make
 
 
 def check_recipe(recipe: Recipe, n_features: int) -> int:
@@ -29,9 +31,12 @@ def check_recipe(recipe: Recipe, n_features: int) -> int:
             f"{MAX_GENERIC_FEATURES} features. Split them over several codebooks with -attributes, or use another -c."
         )
     if recipe.method == "pdf":
-        check_memory(32 * recipe.size * n_features, f"A codebook of {recipe.size:,} words", "Lower -size.")
-    n_words = 1 if recipe.reduce < 1 else 1 << n_features if recipe.method == "generic" else recipe.size
-    return 1 if recipe.runs else n_words * (1 if recipe.encode == "count" else n_features)
+        check_memory(PDF_BYTES * recipe.size * n_features, f"A codebook of {recipe.size:,} words", "Lower -size.")
+    if recipe.runs:
+        return 1
+    n_words = 1 << n_features if recipe.method == "generic" else recipe.size
+    fewest_words = 1 if recipe.reduce < 1 else n_words
+    return fewest_words * (1 if recipe.encode == "count" else n_features)
 
 
 def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
@@ -41,8 +46,7 @@ def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
     if method == "pdf":
         return Codebook(rng.gaussians(n_words * n_features).reshape(n_words, n_features))
     if method == "generic":
-        bits = np.arange(1 << n_features)[:, None] >> np.arange(n_features)[::-1] & 1
-        return Codebook(((2 * bits - 1) * recipe.generic_offset).astype(np.float32))
+        return Codebook(_sign_patterns(n_features, recipe.generic_offset))
     if len(frames) < n_words:
         raise too_few_frames(len(np.unique(frames, axis=0)), n_words)
     if method == "agglomerative":
@@ -52,14 +56,23 @@ def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
     if method == "tree":
         return tree_codebook(frames, n_words, recipe.branch, rng, recipe.max_iter)
 
-    words = (spread_words if "++" in method else random_words)(frames, n_words, rng)
+    words = spread_words(frames, n_words, rng) if "++" in method else random_words(frames, n_words, rng)
     if method.endswith("norm"):
         ranges = np.ptp(frames, axis=0)
-        ranges[ranges == 0] = 1
-        words = kmeans(frames / ranges, words / ranges, recipe.max_iter)[0] * ranges
+        ranges[ranges == 0] = 1  # a constant feature has no differences to divide
+        words = kmeans(divided(frames, ranges), words / ranges, recipe.max_iter) * ranges
     elif "kmeans" in method:
-        words = kmeans(frames, words, recipe.max_iter)[0]
-    return fit_mixture(frames, words, recipe.max_iter) if method.startswith("em") else Codebook(words)
+        words = kmeans(frames, words, recipe.max_iter)
+    if method.startswith("em"):
+        return fit_mixture(frames, words, recipe.max_iter)
+    return Codebook(words)
+
+
+def _sign_patterns(n_features: int, offset: float) -> Floats:
+    """Return every word of ±offset, in binary order: minus first, and the first feature slowest."""
+    numbers, shifts = np.arange(1 << n_features)[:, None], np.arange(n_features)[::-1]
+    is_plus = (numbers >> shifts) & 1
+    return np.where(is_plus, np.float32(offset), np.float32(-offset))
 
 
 def join_classes(codebooks: list[Codebook], sizes: list[int]) -> Codebook:
@@ -69,7 +82,8 @@ def join_classes(codebooks: list[Codebook], sizes: list[int]) -> Codebook:
     if not mixtures:
         return joined
     priors = [mixture.priors * (size / sum(sizes)) for mixture, size in zip(mixtures, sizes, strict=True)]
-    return replace(joined, mixture=Mixture(np.concatenate(priors), np.vstack([m.variances for m in mixtures])))
+    variances = [mixture.variances for mixture in mixtures]
+    return replace(joined, mixture=Mixture(np.concatenate(priors), np.vstack(variances)))
 
 
 def reduce_words(words: Floats, threshold: float) -> Floats:
@@ -80,10 +94,12 @@ def reduce_words(words: Floats, threshold: float) -> Floats:
     homes = np.arange(len(words))
 
     def find_homes(rows: slice) -> None:
-        above = np.minimum(units[rows] @ units[: rows.stop].T, 1) > threshold
-        above[:, rows] |= np.eye(len(above), dtype=bool)
+        correlations = np.minimum(units[rows] @ units[: rows.stop].T, 1)
+        above = correlations > threshold
+        np.fill_diagonal(above[:, rows], True)  # a word without an earlier home is its own
         homes[rows] = above.argmax(axis=1)
 
     for_slices(find_homes, len(words), 8 * len(words), 32 * CACHE_BYTES)
     stays = np.flatnonzero(homes == np.arange(len(words)))
-    return (sum_groups(words, homes, len(words))[stays] / np.bincount(homes)[stays, None]).astype(np.float32)
+    sums, counts = sum_groups(words, homes, len(words)), np.bincount(homes)
+    return (sums[stays] / counts[stays, None]).astype(np.float32)
