@@ -65,6 +65,14 @@ def test_short_cuts_end_within_one_percent_of_lloyds_error(kind, draw):
     assert error(frames, kmeans(frames, seeds, 500)) < 1.01 * error(frames, lloyd(frames, seeds, 500)[0])
 
 
+@pytest.mark.parametrize("n_words", [1, 2, 8, 32])
+def test_few_words_take_the_short_cuts_on_frames_too_large_to_copy(monkeypatch, n_words):
+    monkeypatch.setattr("xbow.learn.kmeans.KEPT_BYTES", 0)
+    frames, seeds = seeded("embedding")
+    seeds = seeds[:n_words]
+    assert error(frames, kmeans(frames, seeds, 500)) < 1.01 * error(frames, lloyd(frames, seeds, 500)[0])
+
+
 @pytest.mark.parametrize("max_iter", [1, 2, 5])
 @pytest.mark.parametrize("kind", ["embedding", "noise"])
 def test_few_rounds_are_about_as_good_as_lloyds(monkeypatch, kind, max_iter):
@@ -94,6 +102,12 @@ def test_a_sketch_is_trusted_only_if_it_ranks_the_words():
     assert sketch(*seeded("embedding"))[0].shape == (N_FRAMES, 24)
     assert sketch(*seeded("noise")) is None
     assert sketch(*seeded("clumps under noise")) is None
+
+
+def test_a_sketch_that_is_mostly_noise_is_not_trusted():
+    rng = np.random.default_rng(0)
+    frames = np.hstack([rng.normal(size=(N_FRAMES, 35)) * 3, clumps(rng, 40, 250) * 0.6]).astype(np.float32)
+    assert sketch(frames, spread_words(frames, 70, JavaRandom(0))) is None
 
 
 def test_a_short_search_knows_what_it_misses():

@@ -12,7 +12,7 @@ from xbow.kernels.nearest import Searcher
 from xbow.kernels.parallel import CACHE_BYTES, imap, slices
 from xbow.kernels.rows import Rows
 from xbow.learn.clusters import Clusters
-from xbow.learn.lloyd import lloyd
+from xbow.learn.lloyd import KEPT_BYTES, lloyd
 from xbow.learn.neighbours import FEWEST_NEIGHBOURS, NeighbourSearch
 from xbow.learn.relocation import relocate
 from xbow.learn.sketch import sketch
@@ -31,14 +31,19 @@ RESOLUTION = 1e-4  # a smaller share of a sum of float32 errors is lost in their
 
 def kmeans(frames: Rows, words: Floats, max_iter: int) -> Floats:
     """Improve words (n_words, n_features) by at most max_iter rounds on the frames, and as many on their sketch."""
-    has_few_words = len(words) <= FEWEST_NEIGHBOURS  # then no short cut is faster than Lloyd's rounds
-    if len(frames) <= EXACT_UP_TO or has_few_words or not _is_safe(frames, words):
+    if len(frames) <= EXACT_UP_TO or _lloyd_is_as_fast(frames, len(words)) or not _is_safe(frames, words):
         return lloyd(frames, words, max_iter)[0]
     strictness = min(len(words) / STRICT_BELOW, 1)
     labels, tolerance = _labels_from_sketch(frames, words, max_iter, strictness * ON_SKETCH), AFTER_SKETCH
     if labels is None:
         labels, tolerance = Searcher(words).nearest(frames)[:, 0], FROM_SEEDS
     return _settle(Clusters(frames, labels, len(words)), words, max_iter, strictness * tolerance, relocating=True)
+
+
+def _lloyd_is_as_fast(frames: Rows, n_words: int) -> bool:
+    """With few words, all are neighbours. Lloyd's rounds then keep up, if they can keep their copy of the frames."""
+    n_frames, n_features = frames.shape
+    return n_words == 1 or (n_words <= FEWEST_NEIGHBOURS and 4 * n_frames * n_features <= KEPT_BYTES)
 
 
 def _is_safe(frames: Rows, words: Floats) -> bool:

@@ -25,15 +25,16 @@ class NeighbourSearch:
 
     def __init__(self, frames: Rows, words: Floats) -> None:
         self.frames, self.n_words = frames, len(words)
-        self.n_neighbours = FEWEST_NEIGHBOURS
-        around = Searcher(words).nearest(words, (LONELINESS_RANK, LONELINESS_RANK + 1))
+        self.n_neighbours = self.fewest = min(FEWEST_NEIGHBOURS, self.n_words)
+        rank = min(LONELINESS_RANK, self.n_words - 1)
+        around = Searcher(words).nearest(words, (rank, rank + 1))  # the first is the word itself
         self.discounts = LONELINESS_SHARE * squared_distances(words, words, around[:, -1:])[:, 0]
 
     def widen(self) -> None:
         self.n_neighbours = min(self.n_neighbours * WIDEN, self.n_words)
 
     def narrow(self) -> None:
-        self.n_neighbours = max(self.n_neighbours // NARROW, FEWEST_NEIGHBOURS)
+        self.n_neighbours = max(self.n_neighbours // NARROW, self.fewest)
 
     def __call__(self, words: Floats, labels: Ints) -> tuple[Ints, Floats, float]:
         """Return each frame's new word, its squared distance, and the share of the error that a full search saves."""

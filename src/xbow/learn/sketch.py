@@ -3,7 +3,7 @@
 import numpy as np
 
 from xbow.core.arrays import Floats
-from xbow.kernels.nearest import Searcher
+from xbow.kernels.nearest import Searcher, squared_distances
 from xbow.kernels.parallel import for_slices
 from xbow.kernels.rows import Rows
 
@@ -12,9 +12,13 @@ FEATURES_AN_AXIS = 4  # a sketch that is less narrow than this saves too little
 SKETCH_BYTES = 128 << 20
 N_FITTED, FITTED_BYTES = 4096, 32 << 20  # the most frames that the axes are fitted to
 N_POWER_STEPS = 3
-# A sketch is trusted if it has the nearest word among its first SHORTLIST for this share of N_PROBES frames.
-# Speech and image embeddings reach 0.94 or more. Clusters under louder noise, which a sketch would mix up, do not.
-TRUSTED_SHARE, SHORTLIST, N_PROBES = 0.9, 4, 1024
+N_PROBES = 1024
+# A sketch must have the nearest word among its own first SHORTLIST for this share of the probes. Speech and image
+# embeddings reach 0.95 with 500 words.
+TRUSTED_SHARE, SHORTLIST = 0.9, 4
+# The seeds must leave no more than this share of a sketch's variance. Otherwise it is mostly noise, and whether the
+# words find clumps under that noise can hang on the little that the sketch drops.
+MOST_UNEXPLAINED = 0.6
 
 
 def sketch(frames: Rows, words: Floats) -> tuple[Floats, Floats] | None:
@@ -31,10 +35,17 @@ def sketch(frames: Rows, words: Floats) -> tuple[Floats, Floats] | None:
         return result
 
     probes, sketched_words = _evenly(frames, min(N_PROBES, FITTED_BYTES // (4 * n_features))), project(words)
-    shortlists = Searcher(sketched_words).nearest(project(probes), (SHORTLIST,))
-    if (shortlists == Searcher(words).nearest(probes)).any(axis=1).mean() < TRUSTED_SHARE:
+    if not _is_trusted(probes, words, project(probes), sketched_words):
         return None
     return project(frames), sketched_words
+
+
+def _is_trusted(probes: Floats, words: Floats, sketched_probes: Floats, sketched_words: Floats) -> bool:
+    shortlists = Searcher(sketched_words).nearest(sketched_probes, (1, SHORTLIST))
+    is_listed = (shortlists == Searcher(words).nearest(probes)).any(axis=1)
+    error = squared_distances(sketched_probes, sketched_words, shortlists[:, :1]).mean()
+    variance = sketched_probes.var(axis=0, dtype=np.float64).sum()
+    return bool(is_listed.mean() >= TRUSTED_SHARE and error <= MOST_UNEXPLAINED * variance)
 
 
 def _evenly(frames: Rows, n_wanted: int) -> Floats:

@@ -156,6 +156,6 @@ def _to_word(frames: Floats, chosen: Ints, word: Floats) -> Floats:
     """Return the squared distances of the chosen frames from the word, in float64."""
     if len(chosen) > max(CACHE_BYTES // word.nbytes, 1):
         return np.concatenate([_to_word(frames, chosen[part], word) for part in slices(len(chosen), word.nbytes)])
-    differences = frames[chosen].astype(np.float64)
-    differences -= word.astype(np.float64)
+    differences = frames.take(chosen, axis=0).astype(np.float64)
+    differences -= word.astype(np.float64)  # faster than letting numpy convert it for each row
     return np.vecdot(differences, differences)
