@@ -17,7 +17,7 @@ from xbow.learn.lloyd import lloyd
 from xbow.learn.neighbours import NeighbourSearch
 from xbow.learn.relocation import relocate
 from xbow.learn.seeding import random_words, spread_words
-from xbow.learn.sketch import sketch
+from xbow.learn.sketch import holds_in_full, sketch
 from xbow.learn.words import learn_words
 
 N_FRAMES, N_WORDS = 8000, 120
@@ -108,6 +108,13 @@ def test_a_sketch_that_is_mostly_noise_is_not_trusted():
     rng = np.random.default_rng(0)
     frames = np.hstack([rng.normal(size=(N_FRAMES, 35)) * 3, clumps(rng, 40, 250) * 0.6]).astype(np.float32)
     assert sketch(frames, spread_words(frames, 70, JavaRandom(0))) is None
+
+
+def test_clusters_from_too_few_features_do_not_hold_in_full():
+    frames, seeds = seeded("clumps")
+    for n_features, holds in (20, True), (2, False):
+        _, labels = lloyd(frames[:, :n_features], seeds[:, :n_features], 20)
+        assert holds_in_full(Clusters(frames, labels, N_WORDS), seeds) == holds
 
 
 def test_a_short_search_knows_what_it_misses():

@@ -15,7 +15,7 @@ from xbow.learn.clusters import Clusters
 from xbow.learn.lloyd import KEPT_BYTES, lloyd
 from xbow.learn.neighbours import FEWEST_NEIGHBOURS, NeighbourSearch
 from xbow.learn.relocation import relocate
-from xbow.learn.sketch import sketch
+from xbow.learn.sketch import holds_in_full, sketch
 
 EXACT_UP_TO = 50_000  # frames; up to here, the words are openXBOW's
 SAFE_SCALE = 1e12  # its square, summed over frames and features, still fits into float32
@@ -34,10 +34,13 @@ def kmeans(frames: Rows, words: Floats, max_iter: int) -> Floats:
     if len(frames) <= EXACT_UP_TO or _lloyd_is_as_fast(frames, len(words)) or not _is_safe(frames, words):
         return lloyd(frames, words, max_iter)[0]
     strictness = min(len(words) / STRICT_BELOW, 1)
-    labels, tolerance = _labels_from_sketch(frames, words, max_iter, strictness * ON_SKETCH), AFTER_SKETCH
-    if labels is None:
-        labels, tolerance = Searcher(words).nearest(frames)[:, 0], FROM_SEEDS
-    return _settle(Clusters(frames, labels, len(words)), words, max_iter, strictness * tolerance, relocating=True)
+    labels = _labels_from_sketch(frames, words, max_iter, strictness * ON_SKETCH)
+    if labels is not None:
+        clusters = Clusters(frames, labels, len(words))
+        if holds_in_full(clusters, words):
+            return _settle(clusters, words, max_iter, strictness * AFTER_SKETCH, relocating=True)
+    clusters = Clusters(frames, Searcher(words).nearest(frames)[:, 0], len(words))
+    return _settle(clusters, words, max_iter, strictness * FROM_SEEDS, relocating=True)
 
 
 def _lloyd_is_as_fast(frames: Rows, n_words: int) -> bool:

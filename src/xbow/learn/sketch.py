@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from xbow.core.arrays import Floats
-from xbow.kernels.nearest import Searcher, squared_distances
+from xbow.core.arrays import Floats, Ints
+from xbow.kernels.nearest import Searcher, nearest_with_errors, squared_distances
 from xbow.kernels.parallel import for_slices
-from xbow.kernels.rows import Rows
+from xbow.kernels.rows import Rows, subset
+from xbow.learn.clusters import Clusters
 
 MOST_AXES, FEWEST_AXES = 64, 16  # more make the rounds dear, and fewer seldom tell words apart
 FEATURES_AN_AXIS = 4  # a sketch that is less narrow than this saves too little
-SKETCH_BYTES = 128 << 20
-N_FITTED, FITTED_BYTES = 4096, 32 << 20  # the most frames that the axes are fitted to
-N_POWER_STEPS = 3
-N_PROBES = 1024
+SKETCH_BYTES = 128 << 20  # holds all the axes of the default sample of 500,000 frames
+N_FITTED, N_POWER_STEPS = 4096, 3  # frames and steps for the axes, which need only be roughly right
+N_PROBES = 1024  # frames on which a sketch is checked
+SAMPLE_BYTES = 32 << 20  # of very wide frames, fewer are fitted and probed
 # A sketch must have the nearest word among its own first SHORTLIST for this share of the probes. Speech and image
 # embeddings reach 0.95 with 500 words.
 TRUSTED_SHARE, SHORTLIST = 0.9, 4
 # The seeds must leave no more than this share of a sketch's variance. Otherwise it is mostly noise, and whether the
 # words find clumps under that noise can hang on the little that the sketch drops.
 MOST_UNEXPLAINED = 0.6
+# Clusters from a sketch are dropped if a search in all features would save more than this share of their error.
+# On speech and image embeddings it saves about 1%.
+MOST_MISPLACED = 0.02
 
 
 def sketch(frames: Rows, words: Floats) -> tuple[Floats, Floats] | None:
@@ -27,17 +31,26 @@ def sketch(frames: Rows, words: Floats) -> tuple[Floats, Floats] | None:
     n_axes = min(MOST_AXES, n_features // FEATURES_AN_AXIS, SKETCH_BYTES // (4 * n_frames))
     if n_axes < FEWEST_AXES or len(words) <= n_axes:  # with so few words, projecting costs as much as searching
         return None
-    centre, axes = _principal_axes(_evenly(frames, min(N_FITTED, FITTED_BYTES // (4 * n_features))), n_axes)
+    n_held = SAMPLE_BYTES // (4 * n_features)
+    centre, axes = _principal_axes(frames[_evenly(n_frames, min(N_FITTED, n_held))], n_axes)
 
     def project(rows: Rows) -> Floats:
         result = np.empty((len(rows), axes.shape[1]), np.float32)
         for_slices(lambda part: np.matmul(rows[part] - centre, axes, out=result[part]), len(rows), 8 * n_features)
         return result
 
-    probes, sketched_words = _evenly(frames, min(N_PROBES, FITTED_BYTES // (4 * n_features))), project(words)
+    probes, sketched_words = frames[_evenly(n_frames, min(N_PROBES, n_held))], project(words)
     if not _is_trusted(probes, words, project(probes), sketched_words):
         return None
     return project(frames), sketched_words
+
+
+def holds_in_full(clusters: Clusters, seeds: Floats) -> bool:
+    """Tell whether clusters that were found on a sketch are nearly as right in all the features."""
+    means, places = clusters.means(seeds), _evenly(len(clusters.labels), N_PROBES)
+    probes = subset(clusters.frames, places)
+    error = squared_distances(probes, means, clusters.labels[places, None]).sum()
+    return bool(nearest_with_errors(probes, means)[1].sum() >= (1 - MOST_MISPLACED) * error)
 
 
 def _is_trusted(probes: Floats, words: Floats, sketched_probes: Floats, sketched_words: Floats) -> bool:
@@ -48,15 +61,15 @@ def _is_trusted(probes: Floats, words: Floats, sketched_probes: Floats, sketched
     return bool(is_listed.mean() >= TRUSTED_SHARE and error <= MOST_UNEXPLAINED * variance)
 
 
-def _evenly(frames: Rows, n_wanted: int) -> Floats:
-    return frames[np.linspace(0, len(frames) - 1, n_wanted).astype(np.intp)]
+def _evenly(n_rows: int, n_wanted: int) -> Ints:
+    return np.linspace(0, n_rows - 1, n_wanted).astype(np.intp)
 
 
 def _principal_axes(sample: Floats, n_axes: int) -> tuple[Floats, Floats]:
     """Return the centre and orthonormal axes (n_features, n_axes), by subspace iteration. The sample is changed."""
     centre = sample.mean(axis=0)
     sample -= centre
-    axes = np.linalg.qr(_evenly(sample, n_axes).T)[0]
+    axes = np.linalg.qr(sample[_evenly(len(sample), n_axes)].T)[0]
     for _ in range(N_POWER_STEPS):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
     return centre, axes
