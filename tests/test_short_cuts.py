@@ -28,11 +28,11 @@ def clumps(rng, n_clumps, n_features):
 
 
 KINDS = {
-    "embedding": lambda rng: rng.normal(size=(N_FRAMES, 96)) / np.arange(1, 97) @ rng.normal(size=(96, 96)),
-    "noise": lambda rng: rng.normal(size=(N_FRAMES, 96)),
+    "embedding": lambda rng: rng.normal(size=(N_FRAMES, 96)) / np.arange(1, 97) @ rng.normal(size=(96, 256)),
+    "noise": lambda rng: rng.normal(size=(N_FRAMES, 256)),
     "plane": lambda rng: rng.normal(size=(N_FRAMES, 2)),
     "clumps": lambda rng: clumps(rng, N_WORDS, 20) + rng.normal(size=(N_FRAMES, 20)) / 5,
-    "clumps under noise": lambda rng: np.hstack([rng.normal(size=(N_FRAMES, 50)) * 3, clumps(rng, 20, 100)]),
+    "clumps under noise": lambda rng: np.hstack([rng.normal(size=(N_FRAMES, 100)) * 3, clumps(rng, 20, 200)]),
     "outliers": lambda rng: rng.standard_t(2, (N_FRAMES, 10)),
     "far from zero": lambda rng: rng.normal(size=(N_FRAMES, 8)) / 10 + rng.choice([-9000, 9000], (N_FRAMES, 1)),
     "huge": lambda rng: rng.normal(size=(N_FRAMES // 4, 4)) * 1e30,
@@ -99,7 +99,7 @@ def test_as_many_distinct_frames_as_words_are_the_words():
 
 
 def test_a_sketch_is_trusted_only_if_it_ranks_the_words():
-    assert sketch(*seeded("embedding"))[0].shape == (N_FRAMES, 24)
+    assert sketch(*seeded("embedding"))[0].shape == (N_FRAMES, 64)
     assert sketch(*seeded("noise")) is None
     assert sketch(*seeded("clumps under noise")) is None
 

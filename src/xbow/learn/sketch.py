@@ -8,9 +8,9 @@ from xbow.kernels.parallel import for_slices
 from xbow.kernels.rows import Rows, subset
 from xbow.learn.clusters import Clusters
 
-MOST_AXES, FEWEST_AXES = 64, 16  # more make the rounds dear, and fewer seldom tell words apart
-FEATURES_AN_AXIS = 4  # a sketch that is less narrow than this saves too little
-SKETCH_BYTES = 128 << 20  # holds all the axes of the default sample of 500,000 frames
+N_AXES = 64  # more make the rounds dear, and fewer merge clumps that the words should tell apart
+FEWEST_FEATURES = 256  # on narrower frames, a round in all features costs little more
+SKETCH_BYTES = 128 << 20  # holds the default sample of 500,000 frames
 N_FITTED, N_POWER_STEPS = 4096, 3  # frames and steps for the axes, which need only be roughly right
 N_PROBES = 1024  # frames on which a sketch is checked
 SAMPLE_BYTES = 32 << 20  # of very wide frames, fewer are fitted and probed
@@ -28,14 +28,14 @@ MOST_MISPLACED = 0.02
 def sketch(frames: Rows, words: Floats) -> tuple[Floats, Floats] | None:
     """Return the frames and the words on the principal axes, or None if that would not pay or would mislead."""
     n_frames, n_features = frames.shape
-    n_axes = min(MOST_AXES, n_features // FEATURES_AN_AXIS, SKETCH_BYTES // (4 * n_frames))
-    if n_axes < FEWEST_AXES or len(words) <= n_axes:  # with so few words, projecting costs as much as searching
+    pays = n_features >= FEWEST_FEATURES and len(words) > N_AXES  # fewer words are searched as fast as projected
+    if not pays or 4 * n_frames * N_AXES > SKETCH_BYTES:
         return None
     n_held = SAMPLE_BYTES // (4 * n_features)
-    centre, axes = _principal_axes(frames[_evenly(n_frames, min(N_FITTED, n_held))], n_axes)
+    centre, axes = _principal_axes(frames[_evenly(n_frames, min(N_FITTED, n_held))])
 
     def project(rows: Rows) -> Floats:
-        result = np.empty((len(rows), axes.shape[1]), np.float32)
+        result = np.empty((len(rows), N_AXES), np.float32)
         for_slices(lambda part: np.matmul(rows[part] - centre, axes, out=result[part]), len(rows), 8 * n_features)
         return result
 
@@ -65,11 +65,11 @@ def _evenly(n_rows: int, n_wanted: int) -> Ints:
     return np.linspace(0, n_rows - 1, n_wanted).astype(np.intp)
 
 
-def _principal_axes(sample: Floats, n_axes: int) -> tuple[Floats, Floats]:
-    """Return the centre and orthonormal axes (n_features, n_axes), by subspace iteration. The sample is changed."""
+def _principal_axes(sample: Floats) -> tuple[Floats, Floats]:
+    """Return the centre and orthonormal axes (n_features, N_AXES), by subspace iteration. The sample is changed."""
     centre = sample.mean(axis=0)
     sample -= centre
-    axes = np.linalg.qr(sample[_evenly(len(sample), n_axes)].T)[0]
+    axes = np.linalg.qr(sample[_evenly(len(sample), N_AXES)].T)[0]
     for _ in range(N_POWER_STEPS):
         axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
     return centre, axes
