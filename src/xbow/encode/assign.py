@@ -37,6 +37,8 @@ class Assigner:
         self.ranks = range(1, self.choices[-1] + 1) if ordered else self.choices
         self.is_traced = ordered or bool(codebook.runs)
         self.has_plain_counts = ENCODINGS[codebook.encode].is_count and not codebook.gmm
+        is_weighted = bool(codebook.gaussian or codebook.off)
+        self.needs_no_words = self.has_plain_counts and len(self.choices) == 1 and not (is_weighted or self.is_traced)
         self.may_be_sparse = sparse and self.has_plain_counts and not codebook.runs
 
     def pool(self, frames: Floats, rows: Ints, n_rows: int) -> dict[int, Pooled]:
@@ -49,6 +51,9 @@ class Assigner:
         check_bags(n_rows * len(self.choices), n_sums, np.dtype(sum_type).itemsize)
         sums = {n: np.zeros((n_rows + 1, n_sums), sum_type) for n in self.choices}
         traces = {n: np.empty((len(frames), n * self.is_traced), np.min_scalar_type(n_words)) for n in self.choices}
+        if self.needs_no_words and isinstance(self._finder, Searcher):
+            self._finder.add_counts(sums[n_nearest], frames, rows, n_nearest)
+            return {n_nearest: Pooled(sums[n_nearest][:-1], traces[n_nearest])}
         values_a_frame = n_nearest if self.has_plain_counts else n_words + 2 * frames.shape[1]
         for part in slices(len(frames), 8 * values_a_frame, BATCH_BYTES):
             for n, assignment in self.assign(frames[part]).items():

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import chisquare
 from sklearn.mixture import GaussianMixture
+from support import model_of
 
 from xbow import BagOfWords, XbowError
 from xbow.core.settings import METHODS
@@ -33,7 +34,7 @@ def squares(frames, words):
 
 
 def codebook(frames, **parameters):
-    return BagOfWords(**parameters).fit([frames]).model_.codebooks[0]
+    return model_of(BagOfWords(**parameters).fit([frames])).codebooks[0]
 
 
 def test_generator_gives_the_values_of_java_util_random():
@@ -206,7 +207,7 @@ def test_a_beam_as_wide_as_the_tree_is_the_flat_search():
 @pytest.mark.parametrize("method", [m for m in METHODS if m not in ("pdf", "generic", "tree")])
 def test_supervised_words_are_those_of_each_class(method):
     bags, classes = np.split(clusters(3), 4), ["b", "a", "b", "a"]
-    words = BagOfWords(size=5, method=method, supervised=True).fit(bags, classes).model_.codebooks[0].words
+    words = model_of(BagOfWords(size=5, method=method, supervised=True).fit(bags, classes)).codebooks[0].words
     expected = [codebook(np.vstack(bags[start::2]), size=3, method=method).words for start in (0, 1)]
     assert_array_equal(words, np.vstack(expected))
 
@@ -214,7 +215,7 @@ def test_supervised_words_are_those_of_each_class(method):
 def test_supervised_mixture_weights_classes_by_their_frames():
     frames = clusters(4)
     encoder = BagOfWords(size=4, method="em", gmm=2, supervised=True).fit([frames[:150], frames[150:]], [0, 1])
-    assert_allclose(encoder.model_.codebooks[0].mixture.priors.reshape(2, 2).sum(axis=1), [0.25, 0.75], rtol=1e-5)
+    assert_allclose(model_of(encoder).codebooks[0].mixture.priors.reshape(2, 2).sum(axis=1), [0.25, 0.75], rtol=1e-5)
 
 
 def test_default_sample_is_reported(xbow, inputs, monkeypatch):
