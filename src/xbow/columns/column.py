@@ -60,7 +60,8 @@ class Column:
         ):
             return Kind.DURATIONS
         is_declared_words = self.declared in (Declared.WORDS, Declared.NESTED)
-        if is_declared_words or (counts.words > counts.numbers and self.declared is not Declared.NUMBERS):
+        n_quantities = counts.numbers - counts.padded  # 007 is an id
+        if is_declared_words or (counts.words > n_quantities and self.declared is not Declared.NUMBERS):
             return Kind.WORDS
         return Kind.FRACTIONS if counts.fractions else Kind.WHOLE
 
