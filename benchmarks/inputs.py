@@ -7,7 +7,6 @@ Without the data folder, seeded stand-ins take their place.
 
 import gzip
 import re
-import subprocess
 import sys
 import wave
 from collections.abc import Iterator
@@ -15,6 +14,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from embeddings import write_arrays, write_shards
+
+import xbow
 
 TEST_SPEAKERS = ("03", "08", "09", "10")
 N_SPEECH = 95_518
@@ -29,9 +31,7 @@ def speech(data: Path | None, cache: Path) -> np.ndarray:
         )
     if not (path := cache / "emodb.parquet").exists():
         files = [file for file in sorted((data / "emodb").glob("*.wav")) if file.name[:2] not in TEST_SPEAKERS]
-        subprocess.run(
-            [sys.executable, "-m", "xbow", "extract", "-features", "compare", "-o", path, "-i", *files], check=True
-        )
+        xbow.Extractor(features="compare").write(files, path)
     return pl.read_parquet(path).drop("name", "time").to_numpy()
 
 
@@ -56,11 +56,13 @@ def write_frames(path: Path, tables: Iterator[pl.DataFrame]) -> None:
     style = {"float_scientific": True, "float_precision": 6, "separator": ";"}
     if path.suffix == ".parquet":
         pl.concat(tables).write_parquet(path)
-    elif path.suffix in (".files", ".arrays"):
+    elif path.suffix in (".files", ".parquets", ".arrays"):
         path.mkdir()
         for (name,), part in pl.concat(tables).group_by("name"):
             if path.suffix == ".files":
                 part.write_csv(path / f"{name}.csv", **style)
+            elif path.suffix == ".parquets":
+                part.write_parquet(path / f"{name}.parquet")
             else:
                 np.save(path / name, part.drop("name").to_numpy(order="c"))
     else:
@@ -103,6 +105,21 @@ def write_media(path: Path, kind: str, count: int) -> None:
             file.writeframes(np.int16(signal * 10_000).tobytes())
 
 
+def write_experiment(folder: Path, data: Path | None) -> None:
+    """Write ComParE frames, and labels with speakers. A name starts with its speaker, and then has its emotion."""
+    folder.mkdir()
+    if data:
+        frames = xbow.Extractor(features="compare").frames(data / "emodb")
+    else:
+        frames = pl.concat(frame_tables(speech(None, folder), N_SPEECH, 130, 180, "timed"))
+        number = pl.col("name").rle_id()
+        frames = frames.with_columns(name=pl.format("0{}a00{}{}", number % 10, number % 7, number))
+    frames.write_parquet(folder / "frames.parquet")
+    names = frames.select(pl.col("name").unique(maintain_order=True))
+    labels = names.with_columns(speaker=pl.col("name").str.head(2), emotion=pl.col("name").str.slice(5, 1))
+    labels.write_csv(folder / "labels.csv")
+
+
 def main(path: Path, data: Path | None = None) -> None:
     kind, count, n_features = re.match(r"(\w+)-(\d+)(?:x(\d+))?", path.name).groups()
     draft = path.with_name(f"draft-{path.name}")
@@ -118,6 +135,12 @@ def main(path: Path, data: Path | None = None) -> None:
             speech(data, path.parent), int(count), int(n_features), int(by[1]) if by else 280, path.name
         )
         write_frames(draft, tables)
+    elif path.suffix == ".arrays":
+        write_arrays(draft, kind, int(count), int(n_features), data)
+    elif kind == "shards":
+        write_shards(draft, int(count), int(n_features))
+    elif kind == "experiment":
+        write_experiment(draft, data)
     elif kind == "texts":
         write_texts(draft, int(count), data)
     else:

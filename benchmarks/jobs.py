@@ -29,6 +29,13 @@ HEADLINE = [
     Job("Tutorial size", "frames-7700x14.csv", "-size 500 -a 5", ("openXBOW", "floor")),
 ]
 
+KMEANS = [
+    ("wav2vec2", "wav2vec2-223000x768.arrays", 500),
+    ("wav2vec2", "wav2vec2-223000x768.arrays", 1000),
+    ("DINOv2", "dinov2-63000x384.arrays", 500),
+    ("Normal noise", "noise-200000x256.arrays", 500),
+]
+
 # Each runs as written and with ten times the rows. Where openXBOW lacks a feature or is wrong, it is no rival.
 SMALL, TIMED, TEXTS = "frames-30000x39.csv", "frames-30000x39-timed-by3000.csv", "texts-30000.csv"
 WIDE = [
@@ -70,14 +77,18 @@ MILLION, LEARN = "frames-1000000x130.csv", "-standardizeInput -size 1000 -a 10 -
 LABELLED = "frames-95518x130-labelled-by95.csv"
 SINGLE = {
     "Learn from a million frames of 130 features": f"-i @{MILLION} {LEARN}",
-    "Learn from ten times that file": f"-i @{MILLION}.tenfold {LEARN}",
+    "Learn from ten times that file": f"-i @{MILLION}.tenfold -name name {LEARN}",
     "Apply that codebook to the million": f"-i @{MILLION} -b big -o a.csv",
-    "Apply it to ten times that file": f"-i @{MILLION}.tenfold -b big -o a.csv",
+    "Apply it to ten times that file": f"-i @{MILLION}.tenfold -name name -b big -o a.csv",
     "Apply it to the million with -scheduler local": f"-i @{MILLION} -b big -o a.csv -scheduler local",
+    "2 million frames of 768 features, from shards to units": "-i @shards-2000000x768 -c kmeans++ -oi units.km",
+    "A million one-frame bags to LibSVM": "-i @frames-1000000x13-by1.csv -o a.libsvm",
     "1.5 million texts to LibSVM": "-i @texts-1500000.csv -minTermFreq 4 -o a.libsvm",
     "2,440 frames of 6,373 features": "-i @frames-2440x6373-by1.csv -standardizeInput -o a.csv",
     "Bags for the next rows": f"-i @{LABELLED} {USUAL} -writeName -B book -o bags.arff",
     "score, 10 folds of 1,006 bags": "score -train bags.arff -folds 10",
+    "Wide bags for the next row": f"-i @{LABELLED} -standardizeInput -size 128 -encode vlad -o wide.npz",
+    "score, 10 folds of 1,006 bags of 16,640 values": "score -train wide.npz -folds 10",
     "inspect with a plot": f"inspect book -i @{LABELLED} -plot words.png",
     "harmonium on those bags": "harmonium -binary bags.arff -units 10 -B model",
     "extract, 100 recordings of 3 s, compare": "extract -i @audio-100 -features compare -o a.parquet",

@@ -42,12 +42,12 @@ def measure(*commands: list[str]) -> Cost:
         return Cost(time.perf_counter() - start, peak / 1e6, out.read().splitlines())
 
 
-def alternate(rivals: dict[str, list[list[str]]], repeats: int) -> dict[str, Cost]:
-    """Return each rival's median run. They take turns, and one that has had a minute sits out."""
+def alternate(rivals: dict[str, list[list[str]]], repeats: int, patience: float = 60) -> dict[str, Cost]:
+    """Return each rival's median run. They take turns, and one that has had `patience` seconds sits out."""
     runs: dict[str, list[Cost]] = {name: [] for name in rivals}
     for _ in range(repeats):
         for name, commands in rivals.items():
-            if sum(cost.seconds for cost in runs[name]) < 60:
+            if sum(cost.seconds for cost in runs[name]) < patience:
                 runs[name].append(measure(*commands))
     medians = {name: statistics.median_low(cost.seconds for cost in costs) for name, costs in runs.items()}
     return {name: next(cost for cost in runs[name] if cost.seconds == medians[name]) for name in runs}

@@ -1,10 +1,9 @@
 """What an expert would write instead of using xbow, and the floor of a job. They take xbow's options.
 
-python peers.py faiss|random|text|mixture|floor -i FILE -o FILE [options]
+python peers.py faiss|random|text|floor -i FILE -o FILE [options]
 """
 
 import argparse
-import time
 
 import numpy as np
 import polars as pl
@@ -69,18 +68,6 @@ def text(options: argparse.Namespace) -> None:
     dump_svmlight_file(counts, np.zeros(len(texts), int), options.o, zero_based=False)
 
 
-def mixture(options: argparse.Namespace) -> None:
-    """Print the seconds of an EM round. Without float64, these features make scikit-learn's variances negative."""
-    from sklearn.mixture import GaussianMixture
-
-    frames = read(options)[1][0].astype(np.float64)
-    model = GaussianMixture(options.size, covariance_type="diag", tol=0, random_state=0, warm_start=True, max_iter=1)
-    model.fit(frames)
-    start = time.perf_counter()
-    model.set_params(max_iter=options.maxIter).fit(frames)
-    print((time.perf_counter() - start) / (options.maxIter + 1))  # it ends with one more E step
-
-
 def floor(options: argparse.Namespace) -> None:
     """Only the imports, polars' parse, and one product of all frames with all words."""
     import click  # noqa: F401
@@ -93,7 +80,7 @@ def floor(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    peers = {"faiss": with_faiss, "random": with_faiss, "text": text, "mixture": mixture, "floor": floor}
+    peers = {"faiss": with_faiss, "random": with_faiss, "text": text, "floor": floor}
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("peer", choices=peers)
     for flag, default in {
@@ -104,7 +91,6 @@ if __name__ == "__main__":
         "size": 500,
         "a": 1,
         "minTermFreq": 1,
-        "maxIter": 20,
     }.items():
         parser.add_argument(f"-{flag}", type=type(default), default=default)
     for switch in ("-standardizeInput", "-log", "-writeName", "-writeTimeStamp"):

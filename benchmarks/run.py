@@ -4,15 +4,21 @@ import argparse
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
-from jobs import ALL, HEADLINE, SINGLE, SPEECH, USUAL, WIDE, Job
+from jobs import HEADLINE, KMEANS, SINGLE, WIDE, Job
 from measure import XBOW, Cost, alternate, measure, script
+from pairs import PAIRS
 
 JAR = os.environ.get("OPENXBOW_JAR") and ["java", "-Xmx16g", "-jar", os.path.abspath(os.environ["OPENXBOW_JAR"])]
+# Some libraries are faster on OpenBLAS's older kernels. Each k-means rival runs both ways, and its better time counts.
+KERNELS = {
+    "own": ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"],
+    "older": ["env", "OPENBLAS_CORETYPE=Haswell", "OPENBLAS_L2_SIZE=262144"],
+}
 
 
 class Bench:
@@ -23,6 +29,9 @@ class Bench:
         if not (path := self.options.cache / name).exists():
             subprocess.run(script("inputs.py", path, *filter(None, [self.options.data])), check=True)
         return str(path)
+
+    def argument(self, word: str) -> str:
+        return self.input(word[1:]) if word.startswith("@") else word
 
     def wanted(self, title: str) -> bool:
         return bool(re.search(self.options.only, title))
@@ -68,55 +77,38 @@ class Bench:
             in_python = f"{float(inside.printed[-1]):.2f} s" if inside else ""
             yield [job.title, shape, costs["xbow"], ratio(costs.get("openXBOW"), costs["xbow"]), large, in_python]
 
+    def kmeans(self) -> Iterator[list[object]]:
+        yield ["Frames", "Words", "xbow", "SuperKMeans", "Over it", "faiss", "Over it", "Their errors over xbow's"]
+        for title, name, size in (job for job in KMEANS if self.wanted(job[0])):
+            folder = self.input(name)
+            rivals = {"xbow": [[*XBOW, "-i", folder, *f"-c kmeans++ -size {size} -B book -oi units.km".split()]]}
+            for peer, (kernels, setting) in product(("superkmeans", "faiss"), KERNELS.items()):
+                rivals[f"{peer} {kernels}"] = [[*setting, *script("peers_kmeans.py", peer, folder, size, peer)]]
+            costs = alternate(rivals, self.options.repeats, patience=15)
+            errors = measure(script("peers_kmeans.py", "error", folder, "book", "superkmeans.npy", "faiss.npy")).printed
+            row = [title, size, costs["xbow"]]
+            for peer in ("superkmeans", "faiss"):
+                best = min((costs[f"{peer} {kernels}"] for kernels in KERNELS), key=lambda cost: cost.seconds)
+                row += [best, ratio(best, costs["xbow"])]
+            yield [*row, ", ".join(f"{float(error) / float(errors[0]) - 1:+.1%}" for error in errors[1:])]
+
     def pairs(self) -> Iterator[list[object]]:
         yield ["Job", "xbow", "Compared with", "Its cost", "Ratio"]
-        for title, ours, other, theirs, repeats in self._pairs():
-            costs = alternate({"ours": ours, "theirs": theirs}, repeats)
-            yield [title, costs["ours"], other, costs["theirs"], ratio(costs["theirs"], costs["ours"])]
-        if self.wanted("EM"):
-            line = ["-i", self.input(SPEECH), "-size", "64", "-maxIter", "20"]
-            commands = (script("inside.py", "round", *line), script("peers.py", "mixture", *line))
-            ours, theirs = (float(measure(command).printed[-1]) for command in commands)
-            yield [
-                "A round of EM",
-                f"{ours * 1000:.0f} ms",
-                "scikit-learn",
-                f"{theirs * 1000:.0f} ms",
-                f"{theirs / ours:.1f}x",
-            ]
-        if self.wanted("tree"):
+        for title in filter(self.wanted, PAIRS):
+            pair = PAIRS[title](self.input)
+            costs = alternate({"ours": pair.ours, "theirs": pair.theirs}, pair.repeats)
+            yield [title, costs["ours"], pair.other, costs["theirs"], ratio(costs["theirs"], costs["ours"])]
+        if self.wanted(title := "Descent of a tree of 65,536 words"):
             line = ["-i", self.input("frames-500000x130.csv"), "-c", "tree", "-size", "65536"]
-            note, seconds = measure(script("inside.py", "descent", *line)).printed
-            yield ["Descent of a tree of 65,536 words", f"{float(seconds):.2f} s", note, "", ""]
-
-    def _pairs(self) -> Iterator[tuple[str, list[list[str]], str, list[list[str]], int]]:
-        if self.wanted(title := "Apply a codebook to one short file"):
-            measure([*XBOW, "-i", self.input(SPEECH), *f"{ALL} {USUAL} -size 1000 -a 5 -B book".split()])
-            ours = [*XBOW, "-i", self.input("frames-280x130-timed.csv"), "-b", "book", "-o", "a.csv"]
-            yield title, [ours], "the imports", [[sys.executable, "-c", "import numpy, click, polars"]], 21
-        if self.wanted(title := "1,000 files of 95 frames"):
-            inputs = (self.input(f"frames-95000x130-by95.{ending}") for ending in ("files", "csv"))
-            ours, theirs = ([*XBOW, "-i", path, *f"{USUAL} -a 5 -o a.csv".split()] for path in inputs)
-            yield title, [ours], "one file", [theirs], self.options.repeats
-        if self.wanted(title := "A sweep of 5 sizes by 3 assignments"):
-            train, *others = (self.input(f"frames-{n}x130-timed.csv") for n in (95518, 30000, 30001))
-            sizes, choices, usual = (
-                (125, 250, 500, 1000, 2000),
-                (10, 20, 50),
-                f"-attributes nt1[65]2[65] {USUAL}".split(),
-            )
-            grid = ["-sizes", ",".join(map(str, sizes)), "-assignments", ",".join(map(str, choices)), "-o", "grid"]
-            loop = []
-            for size, n in ((size, n) for size in sizes for n in choices):
-                loop.append([*XBOW, "-i", train, *usual, *f"-size {size} -a {n} -B book -o a.csv".split()])
-                loop += [[*XBOW, "-i", other, "-b", "book", "-o", "a.csv"] for other in others]
-            yield title, [[*XBOW, "sweep", "-i", train, "-apply", *others, *usual, *grid]], "45 commands", loop, 1
+            ours, theirs, loss = map(float, measure(script("inside.py", "descent", *line)).printed)
+            other = f"the flat search; descent adds {loss:.0%} to its error"
+            yield [title, f"{ours:.2f} s", other, f"{theirs:.2f} s", f"{theirs / ours:.0f}x"]
 
     def single(self) -> Iterator[list[object]]:
         yield ["Job", "xbow"]
         for title, line in SINGLE.items():
             if self.wanted(title):
-                yield [title, measure([*XBOW, *(self.input(w[1:]) if w[0] == "@" else w for w in line.split())])]
+                yield [title, measure([*XBOW, *map(self.argument, line.split())])]
 
 
 def ratio(slower: Cost | None, faster: Cost | None) -> str:
@@ -127,11 +119,13 @@ def ratio(slower: Cost | None, faster: Cost | None) -> str:
 
 
 def main() -> None:
-    groups = ("headline", "pairs", "wide", "single")
+    groups = ("headline", "kmeans", "pairs", "wide", "single")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=groups, help=f"any of {', '.join(groups)} (default: all)")
-    parser.add_argument("--data", type=whole_path, help="a folder with emodb/ and enwiki.txt.gz (default: stand-ins)")
-    parser.add_argument("--cache", type=whole_path, help="keep the inputs, about 6 GB, in this folder")
+    parser.add_argument(
+        "--data", type=whole_path, help="a folder with emodb/, caltech5/ and enwiki.txt.gz"
+    )
+    parser.add_argument("--cache", type=whole_path, help="keep the inputs, about 14 GB, in this folder")
     parser.add_argument("--only", default="", help="run only the jobs whose titles match this pattern")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each rival, of which the median counts")
     parser.add_argument("--chart", type=whole_path, help="draw the headline ratios in this file")
