@@ -27,9 +27,7 @@ def xbow(*parts: str | list[str]) -> list[str]:
 def start_up(made: Input) -> Pair:
     measure(xbow(["-i", made(SPEECH)], f"{ALL} {USUAL} -size 1000 -a 5 -B book"))
     ours = xbow(["-i", made("frames-280x130-timed.csv")], "-b book -o a.csv")
-    return Pair(
-        [ours], "the libraries' imports", [[sys.executable, "-c", "import numpy, click, polars"]], 21
-    )
+    return Pair([ours], "the libraries' imports", [[sys.executable, "-c", "import numpy, click, polars"]], 21)
 
 
 def guessed_columns(made: Input) -> Pair:

@@ -122,9 +122,7 @@ def main() -> None:
     groups = ("headline", "kmeans", "pairs", "wide", "single")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=groups, help=f"any of {', '.join(groups)} (default: all)")
-    parser.add_argument(
-        "--data", type=whole_path, help="a folder with emodb/, caltech5/ and enwiki.txt.gz"
-    )
+    parser.add_argument("--data", type=whole_path, help="a folder with emodb/, caltech5/ and enwiki.txt.gz")
     parser.add_argument("--cache", type=whole_path, help="keep the inputs, about 14 GB, in this folder")
     parser.add_argument("--only", default="", help="run only the jobs whose titles match this pattern")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each rival, of which the median counts")

@@ -131,3 +131,8 @@ def test_bags_without_headings(xbow):
 def test_an_unknown_heading_gets_the_nearest(xbow, option):
     pl.DataFrame({"name": NAMES, **NOISE, "Energy": NOISE["a"]}).write_csv("in.csv")
     xbow.refuses(f"-i in.csv {option} enrgy -size 1 -o out.csv", option, "Did you mean 'Energy'")
+
+
+def test_participants_whose_rows_take_turns_need_no_remedy(xbow):
+    pl.DataFrame({"participant_id": np.arange(60) % 6, "time": np.arange(60) // 6 / 10, **NOISE}).write_csv("in.csv")
+    assert xbow("-i in.csv -size 1 -o -").out == "10.0\n" * 6

@@ -153,6 +153,8 @@ def test_an_extractor_goes_into_a_pipeline(media):
     paths = ["in/low/a.png", "in/high/b.png", "in/high/a.png"]
     pipeline = clone(make_pipeline(Extractor(features="daisy", step=4), BagOfWords(size=5)))
     assert_array_equal(pipeline.fit_transform(paths), BagOfWords(features="daisy", step=4, size=5).fit_transform(paths))
+    table = pipeline.set_output(transform="polars").transform(paths)
+    assert table.columns == list(pipeline.get_feature_names_out()) == [f"W({word})" for word in range(5)]
 
 
 def test_a_killed_process_is_reported(xbow, monkeypatch):

@@ -130,6 +130,9 @@ def test_a_model_predicts_from_a_recording(xbow):
     xbow("score -i in -features hf:model -layer 1 -labelFromFolder -size 2 -encode vlad -folds 3 -B chain")
     assert xbow("predict -b chain -i in/1/3.wav -o -").out.splitlines()[1].startswith("3.wav;1;")
     xbow.refuses("predict -b chain -i in/1/3.wav -layer 2 -o -", "-layer 1", "-layer 2")
+    Path("model").rename("moved")
+    xbow.refuses("predict -b chain -i in/1/3.wav -o -", "which is not here")
+    assert xbow("predict -b chain -i in/1/3.wav -features hf:moved -o -").out.splitlines()[1].startswith("3.wav;1;")
 
 
 def test_what_cannot_be_loaded_safely_is_refused(xbow):

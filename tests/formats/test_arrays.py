@@ -79,3 +79,12 @@ def test_faults_are_named(xbow):
 def test_a_binary_format_is_named_with_the_way_in(xbow, name, start, words):
     Path(name).write_bytes(start + bytes(200))
     assert "encoding" not in xbow.refuses(f"-i {name} -o out.csv", name, words).err
+
+
+def test_shards_are_read_in_the_order_of_their_ranks(xbow):
+    np.save("centres.npy", np.arange(12.0)[:, None])
+    for rank in range(12):
+        np.save(f"train_{rank}_12.npy", np.full((2, 1), float(rank)))
+        Path(f"train_{rank}_12.len").write_text("2\n")
+    assert xbow("-i train_*.npy -b centres.npy -oi units.km -log -o -").out.startswith("0.477")
+    assert Path("units.km").read_text().splitlines() == [f"{rank} {rank}" for rank in range(12)]

@@ -289,3 +289,9 @@ def test_a_damaged_labels_file_is_refused(xbow, labels, options, words):
     Path("in.csv").write_text("a;0;1\na;1;2\n")
     Path("labels.csv").write_text(labels)
     xbow.refuses(f"-i in.csv -l labels.csv -size 1 {options} -o out.csv", "labels.csv", *words)
+
+
+def test_r_writes_no_heading_for_its_row_numbers(xbow):
+    rows = "".join(f'"{number}" "{row[0]}" {row[1]} {row[2]} "{row[3]}"\n' for number, row in enumerate(ROWS, 1))
+    with_commas = '"name","f1","f2","label"\n' + rows.replace('" ', '",').replace(' "', ',"').replace(" -", ",-")
+    assert bags(xbow, "in.csv", with_commas) == bags(xbow, "clean.csv", CLEAN)

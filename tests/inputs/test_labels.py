@@ -107,3 +107,53 @@ def test_several_files_follow_one_flag(xbow):
     Path("1.csv").write_text("a;x\n")
     Path("2.csv").write_text("b;y\n")
     assert xbow("-i in.csv -l 1.csv 2.csv -size 1 -o -").out == "20.0;x\n20.0;y\n"
+
+
+def test_a_segment_may_have_a_duration_or_elans_headings(xbow):
+    expected = labelled("file,start,end,mood\na,0.5,1.25,x\n")
+    assert labelled("file,start,duration,mood\na,0.5,0.75,x\n") == expected
+    assert labelled("file\tBegin Time - ss.msec\tEnd Time - ss.msec\tmood\na\t0.5\t1.25\tx\n") == expected
+
+
+@pytest.mark.parametrize(
+    ("in_seconds", "in_milliseconds", "options"),
+    [
+        ("file,start,end,mood\na,0.5,1.25,x\n", "file,start,end,mood\na,500,1250,x\n", {}),
+        ("file,time,mood\na,0,x\na,0.5,y\n", "file,time,mood\na,0,x\na,500,y\n", {"window": (1, 0.5)}),
+    ],
+)
+def test_labels_in_milliseconds_beside_frames_in_seconds(xbow, in_seconds, in_milliseconds, options):
+    with pytest.raises(XbowError, match="label_time_unit='ms'"):
+        labelled(in_milliseconds, **options)
+    assert labelled(in_milliseconds, label_time_unit="ms", **options) == labelled(in_seconds, **options)
+
+
+def test_labels_of_frames_label_windows_and_are_no_feature(xbow):
+    FRAMES.with_columns(arousal=np.sin(np.arange(40.0))).write_csv("in.csv")
+    bags = bag("in.csv", labels="in.csv", label="arousal", window=(1, 0.5), size=3)
+    assert np.array_equal(bags.values, bag(FRAMES, window=(1, 0.5), size=3).values)
+    assert np.allclose(np.float64(bags.labels["arousal"]), np.sin(np.arange(0, 40, 5)))
+
+
+def test_stems_are_trimmed_to_match_ids_that_come_last_and_were_floats(xbow):
+    for stem in ("300_AUDIO", "301_AUDIO"):
+        FRAMES.select("p").write_csv(f"{stem}.csv")
+    Path("labels.txt").write_text("score,Participant_ID\n7,301.0\n5,300.0\n")
+    xbow.refuses("-i *.csv -l labels.txt -label score -size 1 -o -", "-trimStem")
+    assert xbow("-i *.csv -l labels.txt -label score -size 1 -o - -trimStem _AUDIO").out == "40.0;5\n40.0;7\n"
+
+
+def test_a_series_goes_by_its_index_unless_that_is_in_doubt():
+    frames = FRAMES.with_columns(name=pl.Series(np.repeat([300, 301], 20)))
+    series = pd.Series(["y", "x"], index=[301, 300])
+    with pytest.raises(XbowError, match="to_dict"):
+        bag(frames, labels=series, size=1)
+    for labels in (series.rename_axis("id"), series.to_dict(), series.sort_index().reset_index(drop=True)):
+        assert [list(own) for own in bag(frames, labels=labels, size=1).labels.values()] == [["x", "y"]]
+
+
+def test_beside_a_list_a_table_or_a_series_goes_by_place():
+    table = pd.DataFrame({"arousal": [1, 0, 2], "valence": [7, 8, 9]}, index=[2, 0, 1])
+    arrays = list(np.arange(6.0).reshape(3, 2, 1))
+    assert [list(own) for own in bag(arrays, labels=table, size=1).labels.values()] == [list("102"), list("789")]
+    assert [list(own) for own in bag(arrays, labels=table["valence"], size=1).labels.values()] == [list("789")]

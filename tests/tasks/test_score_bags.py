@@ -117,7 +117,9 @@ def test_what_cannot_be_scored_is_refused(xbow, line, words):
 
 
 def test_a_sweep_prints_what_score_finds_in_its_files(xbow, inputs):
-    lines = xbow("sweep -i llds.csv -apply llds.arff -l labels.csv -sizes 2,4 -assignments 1,2 -o g -score").out
+    line = "sweep -i llds.csv -apply llds.arff -sizes 2,4 -assignments 1,2 -o g -score -l labels.csv"
+    xbow.refuses(line, "a name that training bags have too")
+    lines = xbow(f"{line} labels.csv").out
     header, *rows, _, best = (line.split() for line in lines.splitlines())
     assert header == ["size", "a", "accuracy", "UAR", "scaling", "C"]
     assert len(rows) == 4

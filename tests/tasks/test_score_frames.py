@@ -181,3 +181,42 @@ def test_a_codebook_without_a_predictor_is_refused(tmp_path):
     bag(FRAMES, size=2, save_to=tmp_path / "book")
     with pytest.raises(XbowError, match="no model that predicts"):
         predict(tmp_path / "book", FRAMES)
+
+
+def test_the_label_cannot_scale_the_frames():
+    with pytest.raises(XbowError, match="by their own label"):
+        score(FRAMES, labels=LABELS, label="mood", standardize_by="mood", folds=4, size=2)
+
+
+def test_test_arrays_take_the_labels_after_those_of_the_training_arrays():
+    arrays = [own.drop("name", "time").to_numpy() for own in corpus(effect=9)[0].partition_by("name")]
+    table, recipe = LABELS.select("speaker", "mood"), {"test": arrays[13:], "size": 4, "costs": [1]}
+    result = score(arrays[:13], labels=table, **recipe)
+    assert result.predictions["label"].to_list() == table["mood"][13:].to_list()
+    assert "speaker" in result.kept_apart
+    assert not score(arrays[:13], labels=table["mood"][:13].to_list(), **recipe).measures
+    with pytest.raises(XbowError, match="Give one for each"):
+        score(arrays[:13], labels=table[:-1], **recipe)
+
+
+def test_files_of_one_name_in_two_folders_keep_their_own_labels(xbow):
+    rows = []
+    for place, own in enumerate(corpus(effect=9, voice=0)[0].partition_by("name")):
+        path = Path("train" if place < 13 else "test", f"{place % 13}.npy")
+        path.parent.mkdir(exist_ok=True)
+        np.save(path, own.drop("name", "time").to_numpy())
+        rows.append({"file": path.as_posix(), "mood": "xy"[place % 2]})
+    result = score("train", test="test", labels=pl.DataFrame(rows), size=4)
+    assert (result.n_train, result.n_test, result.measures["accuracy"]) == (13, 11, 1)
+    unlabelled = score("train", test="test", labels=pl.DataFrame(rows[:13]), size=4)
+    assert not unlabelled.measures
+    assert unlabelled.predictions["prediction"].equals(result.predictions["prediction"])
+
+
+def test_a_model_keeps_its_windows_and_the_delay_of_its_labels(xbow):
+    test = corpus(seed=1)[0]
+    traces = pl.concat([FRAMES, test]).select("name", "time", level="p")
+    recipe = {"window": (0.4, 0.2), "label_delay": 0.2, "size": 3, "costs": [1]}
+    expected = score(FRAMES, test=test, labels=traces, save_to="model", **recipe).predictions
+    assert_frame_equal(predict("model", test, labels=traces), expected)
+    assert len(bag(test, codebook="model").values) == len(expected)

@@ -66,6 +66,7 @@ def scored_partition(
     groups = groups_of(index, label_names, train.groups.heading, chosen)
     if groups is None or groups.cells.filter(chosen.cells.is_not_null()).has_nulls():
         groups = groups_of(index, label_names, "name", chosen) or train.groups
+    _warn_of_shared_names(index["name"], train.index["name"])
     rows, targets = to_targets(chosen, groups, "numbers" if train.targets.are_numbers else "classes", origin)
     if 0 < len(rows) < len(index):
         log.warning(f"{len(index) - len(rows):,} of {len(index):,} bags of {origin} have no label, and are not scored")
@@ -78,6 +79,15 @@ def scored_partition(
             f"{train.origin} lacks {len(new)} of the test classes, such as {shown(new[0])}; they count as errors"
         )
     return Partition(origin, index, chosen, groups, rows, targets)
+
+
+def _warn_of_shared_names(names: pl.Series, trained: pl.Series) -> None:
+    is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
+    if not is_listed and (n_shared := names.is_in(trained.implode()).sum()):
+        log.warning(
+            f"{n_shared:,} test bags have a name that training bags have too. Are they the same data? A row of -l "
+            "labels only one of them, so names that are alike need their folders there"
+        )
 
 
 def outer_folds(train: Partition, n_folds: int, seed: int) -> list[Fold]:
@@ -178,7 +188,5 @@ def _apart_from_test(train: Partition, test: Partition) -> str:
         return "the test set, whose bags cannot be compared by name"
     trained = train.groups.cells if heading == train.groups.heading else train.index["name"]
     n_shared = test.groups.cells.unique().is_in(trained.implode()).sum()
-    if n_shared and heading == "name":
-        log.warning(f"{n_shared:,} test bags have a name that training bags have too; are they the same data?")
     shared = counted(int(n_shared), "value") if n_shared else "no value"
     return f"the test set, which shares {shared} of {heading} with the training set"

@@ -64,8 +64,10 @@ def chosen_label(index: pl.DataFrame, label_names: tuple[str, ...], given: objec
     else:
         places = [place for place in places if not hints.suggests_group(headings[place])] or places
     if len(places) > 1:
-        found = some([shown(headings[place] or index[columns[place]][0]) for place in places])
-        raise XbowError(f"{origin} has several labels: {found}. Choose one with -label, by heading or counting from 1.")
+        found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
+        raise XbowError(
+            f"The bags of {origin} have several labels: {found}. Choose one with -label, by heading or counting from 1."
+        )
     return Label(headings[places[0]], index[columns[places[0]]].replace(UNKNOWN, None))
 
 

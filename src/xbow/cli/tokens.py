@@ -132,5 +132,7 @@ def _props_values(entry: Parameter, text: str) -> list[str] | None:
 
 def _unknown(token: str, known: Known) -> str:
     flags = {flag.lstrip("-"): flag for flag in (*reversed(known), *BUILT_IN[1:])}
+    if token == "-b":  # the nearest would be -B, which overwrites the file
+        return "This command learns its own codebook, and has no -b. Make bags with `xbow -b`, and give it those."
     meant = flags[nearest(token.lstrip("-").partition("=")[0], flags)]
     return f"Unknown option {shown(token)}. Did you mean {meant!r}? -h lists them all."

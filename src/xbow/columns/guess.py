@@ -101,8 +101,8 @@ def _as_needed(
     unwanted |= {Finding.LABEL} if settled.columns(LABEL) else set()
 
     def is_unused(column: int, found: Finding) -> bool:
-        is_fact = found is not Finding.LABEL and any(is_match(fact, columns[column].title) for fact in needs.facts)
-        return found in unwanted or is_fact
+        is_spoken_for = any(is_match(own, columns[column].title) for own in (*needs.facts, *needs.listed_labels))
+        return found in unwanted or (is_spoken_for and found is not Finding.LABEL)
 
     return {column: Finding.UNUSED if is_unused(column, found) else found for column, found in findings.items()}
 

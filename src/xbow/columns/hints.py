@@ -19,7 +19,7 @@ def _spaced(heading: str) -> str:
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).strip().lower()
 
 
-_SECONDS, _MILLISECONDS = "s|secs?|seconds", "ms|msecs?|millis|milliseconds"
+_SECONDS, _MILLISECONDS = "s|secs?|seconds|ss msec", "ms|msecs?|millis|milliseconds"
 _PERSON = "speaker|subject|participant"
 
 is_name = _hint("name|file|file ?name")
@@ -32,9 +32,10 @@ suggests_id = _hint(f"(.* )?id|{_PERSON}")
 suggests_group = _hint(f"({_PERSON})( id)?")
 suggests_start = _hint(f"(.* )?(start|begin|onset|tmin)(time)?( time)?( ({_SECONDS}|{_MILLISECONDS}))?")
 suggests_end = _hint(f"(.* )?(end|stop|offset|tmax)(time)?( time)?( ({_SECONDS}|{_MILLISECONDS}))?")
+suggests_duration = _hint(f"(duration|dur)( ({_SECONDS}|{_MILLISECONDS}))?")
 suggests_time = _hint(f"t|(.* )?(time|timestamp|start|begin|onset|{_SECONDS}|{_MILLISECONDS})( .*)?")
 suggests_counter = _hint(r"(.* )?(frame|index|idx|frameindex|row|count|counter|step|n|no|nr|num|number|end|stop)( .*)?")
-says_milliseconds = _hint(f"(.* )?({_MILLISECONDS})")
+says_milliseconds = _hint(f"(.* )?(?<!ss )({_MILLISECONDS})")  # ELAN's ss.msec are seconds
 says_seconds = _hint(f"(.* )?({_SECONDS})")
 is_pandas_index = _hint(r"|index|unnamed 0( \d+)?|(index )?level \d+")
 

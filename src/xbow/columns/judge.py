@@ -70,7 +70,8 @@ class Judge:
         return self._watching(self._guess(self.choice))
 
     def _guess(self, choice: Choice) -> Guess:
-        return guess(choice, self.witness, self.needs, self.n_files)
+        needs = replace(self.needs, needs_times=False) if self.settings.frame_step else self.needs
+        return guess(choice, self.witness, needs, self.n_files)
 
     def _for_new(self) -> tuple[Guess, Model]:
         found, settings = self._guess(self.choice), self.settings
@@ -156,7 +157,9 @@ class Judge:
             lost = [layout.describe(column) for column in found.layout.columns(TEXT) if layout.roles[column] != TEXT]
             return [f"ignoring the words in {some(lost)}: the codebook has no dictionary"] if lost else []
         wants_labels = self.needs.takes_labels and self.settings.label is None
-        return list(report.warnings(layout, found.findings, numeric, wants_labels=wants_labels))
+        in_use = self._facts(found, layout).values()
+        findings = {column: finding for column, finding in found.findings.items() if column not in in_use}
+        return list(report.warnings(layout, findings, numeric, wants_labels=wants_labels))
 
     def _labels(self, layout: Layout) -> list[int]:
         """Windows take no labels from the input unless -label asks for them: they may change from frame to frame."""

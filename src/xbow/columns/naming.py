@@ -117,7 +117,7 @@ def check_naming(columns: list[Column], layout: Layout, is_prose: bool, origin: 
 
 def _holds_ids(column: Column) -> bool:
     is_marked = hints.suggests_id(column.heading) or 2 * column.counts.padded > column.n_rows
-    is_counter = column.mostly_rises and not column.has_long_runs
+    is_counter = column.mostly_rises and not (column.has_long_runs or hints.suggests_group(column.heading))
     return column.keeps_runs or (is_marked and not is_counter)
 
 

@@ -22,6 +22,7 @@ class Needs:
     takes_times: bool = False  # if there are any
     takes_labels: bool = True  # there is no labels file
     facts: tuple[str, ...] = ()  # the headings of columns that the bags' index needs
+    listed_labels: tuple[str, ...] = ()  # the headings of the labels of -l, which are never features or text
     takes_group: bool = False  # a column of speakers, if there is one
     by_file: bool = False  # a name in two files makes two bags
     checks_names: bool = True  # one name in two files is refused

@@ -29,7 +29,7 @@ def summary(layout: Layout, naming: Naming, facts: Mapping[str, int]) -> str:
     for group in layout.groups.values():
         ends = dict.fromkeys(layout.heading(column) for column in (group[0], group[-1]))
         parts.append(f"{counted(len(group), 'feature')}: {' to '.join(ends)}")
-    return f"{'; '.join(parts)}; that is {layout}"
+    return f"{'; '.join(parts)}; that is {layout}" + " with that -name" * (len(naming) > 1)
 
 
 def warnings(layout: Layout, findings: dict[int, Finding], numeric: set[int], *, wants_labels: bool) -> Iterator[str]:

@@ -156,6 +156,7 @@ class Predictor:
     weights: Floats  # (n_scores, n_columns), float64
     intercepts: Floats  # (n_scores,)
     window: tuple[float, float] | None = None  # the -t of the bags that it was learned from
+    label_delay: float = 0.0
 
 
 @final

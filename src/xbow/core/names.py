@@ -5,7 +5,8 @@ import polars as pl
 
 from xbow.core.arrays import Ints
 
-_ENDINGS = r"(?:\.[A-Za-z][A-Za-z0-9]{1,6})+$"  # .wav and .csv.gz, but not the .2 of take.2
+# .wav, .csv.gz and the .0 that pandas gives to whole numbers, but not the .2 of take.2
+_ENDINGS = r"(?:\.[A-Za-z][A-Za-z0-9]{1,6})+$|^(\d+)\.0$"
 MOST_FOLDERS = 3
 
 
@@ -15,26 +16,26 @@ def bare_names(names: pl.Series, n_folders: int = 0) -> pl.Series:
     >>> bare_names(pl.Series(["wav/take.2.wav", "C:\\\\a\\\\b.csv.gz"])).to_list()
     ['take.2', 'b']
     """
-    paths = names.str.replace_all("\\", "/", literal=True).str.replace(_ENDINGS, "")
+    paths = names.str.replace_all("\\", "/", literal=True).str.replace(_ENDINGS, "$1")
     return paths.str.extract(rf"((?:[^/]*/){{0,{n_folders}}}[^/]*)$")
 
 
-def match_names(wanted: pl.Series, offered: pl.Series) -> Ints:
+def match_names(wanted: pl.Series, offered: pl.Series, paths: pl.Series | None = None) -> Ints:
     """Return the place of each wanted name among the offered ones, or -1. Both are lists of distinct names.
 
     Names that match in no other way are matched without their ending and ever more of their folders, as long as the
-    shorter name still stands for one name on either side.
+    shorter name still stands for one name on either side. `paths` are the offered names with all their folders.
 
     >>> match_names(pl.Series(["a.wav", "x/b.wav", "y/b.wav", "c"]), pl.Series(["c", "b", "in/a"])).tolist()
     [2, -1, -1, 0]
     """
-    places = _places(wanted, offered)
+    places, long = _places(wanted, offered), offered if paths is None else paths
     for n_folders in range(MOST_FOLDERS, -1, -1):
         is_free = np.ones(len(offered) + 1, bool)
         is_free[places] = False
         if (places >= 0).all() or not is_free[:-1].any():
             break
-        found = _places(*(_if_unique(bare_names(names, n_folders)) for names in (wanted, offered)))
+        found = _places(*(_if_unique(bare_names(names, n_folders)) for names in (wanted, long)))
         places = np.where((places < 0) & is_free[found], found, places)
     return places
 

@@ -43,6 +43,9 @@ class ColumnOptions(Options):
         None, "-name", "Columns", "The columns that name a bag, joined by /. {stem} is the file and {row} the row. "
         "Like the next options, it takes a comma list of headings, in any letter case and with * for any text.",
         "HEADINGS", object)
+    trim_stem: str | Sequence[str] = option(
+        (), "-trimStem", "Columns", "Take these endings off the stems of the files, so that they match those of "
+        "labels and of other streams: _AUDIO,_TRANSCRIPT.", "TEXT", listed=True)
     time: str | None = option(None, "-time", "Columns", "The column of times.", "HEADING")
     time_unit: Literal["s", "ms"] | None = option(
         None, "-timeUnit", "Columns", "The unit of the times: s or ms. Without it, ms if the heading says so.", "UNIT",

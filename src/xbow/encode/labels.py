@@ -1,16 +1,18 @@
 """Giving bags the labels of a labels file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
+from xbow.core.frames import Roster
 from xbow.core.index import fact_columns, label_columns
 from xbow.core.names import match_names
 from xbow.encode.windows import SLACK
 
 DRIFT = 3e-7  # times that were once float32 are off by up to this share
+FAR = 10  # times a recording's length
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Labels:
     is_optional: bool = False  # an input that matches no row stays without labels
     keeps_unlisted: bool = False  # a bag without a row has an unknown label, instead of being left out
     is_by_place: bool = False  # the rows have no names, and are in the order of the input's
+    has_later_rows: bool = False  # by place, they may go on with those of later partitions
+    paths: Mapping[str, str] = field(default_factory=dict)  # the names of the input's files, with all their folders
 
     @property
     def has_segments(self) -> bool:
@@ -35,19 +39,52 @@ class NoMatch(XbowError):
 def for_names(labels: Labels, names: pl.Series) -> pl.DataFrame:
     """Return the rows that are about these names, with each name spelled as it is there."""
     own, table = names.unique(maintain_order=True), labels.table
+    if table.is_empty():
+        raise NoMatch(f"{labels.origin}: every row is about the training set. Add those of the others.")
     if labels.is_by_place:
-        if len(table) != len(own):
-            raise XbowError(f"{labels.origin} has {len(table):,} labels for {len(own):,} bags. Give one for each.")
-        return table.with_columns(name=own)
-    listed = table["name"].unique(maintain_order=True)
-    places = pl.Series(match_names(listed, own))
-    if (places < 0).all():
+        if len(table) < len(own) or (len(table) > len(own) and not labels.has_later_rows):
+            raise XbowError(
+                f"{labels.origin} has {len(table):,} labels for {len(own):,} bags. Give one for each. Those of test "
+                "bags follow those of the training bags."
+            )
+        return table[: len(own)].with_columns(name=own)
+    spelling = _spelling(labels, own)
+    if spelling.is_empty():
         raise NoMatch(
-            f"{labels.origin}: no row matches a name of the input. Its last name is {shown(listed[-1])}, and the "
-            f"input's is {shown(own[-1])}. Spell them alike."
+            f"{labels.origin}: no row matches a name of the input. Its last name is {shown(table['name'][-1])}, and "
+            f"the input's is {shown(own[-1])}. Spell them alike, or shorten the files' names with -trimStem."
         )
-    spelling = pl.DataFrame({"name": listed.filter(places >= 0), "own": own.gather(places.filter(places >= 0))})
     return table.join(spelling, on="name", maintain_order="left").with_columns(name="own").drop("own")
+
+
+def left_over(labels: Labels, names: pl.Series) -> pl.DataFrame:
+    """Return the rows that these names leave to other partitions. A test bag never gets a training bag's row."""
+    own = names.unique(maintain_order=True)
+    if labels.is_by_place:
+        return labels.table[len(own) :]
+    return labels.table.join(_spelling(labels, own), on="name", how="anti", maintain_order="left")
+
+
+def _spelling(labels: Labels, own: pl.Series) -> pl.DataFrame:
+    """Return the names of the labels that match one of the own, each beside it."""
+    listed = labels.table["name"].unique(maintain_order=True)
+    places = pl.Series(match_names(listed, own, own.replace(labels.paths) if labels.paths else None))
+    return pl.DataFrame({"name": listed.filter(places >= 0), "own": own.gather(places.filter(places >= 0))})
+
+
+def check_unit(labels: Labels, roster: Roster) -> None:
+    """Refuse labels that mostly lie far beyond the ends of their recordings."""
+    times = labels.table.select("name", pl.col("^time$|^start$"))
+    if times.width == 1:
+        return
+    ends = pl.DataFrame({"own": roster.names["name"], "last": roster.last_times}).unique("own")
+    rows = times.join(_spelling(labels, ends["own"]), on="name").join(ends, on="own")
+    later = rows.filter(pl.nth(1) > 0)
+    if 2 * (n_far := len(later.filter(pl.nth(1) > FAR * pl.col("last").clip(1)))) > len(later):
+        raise XbowError(
+            f"{labels.origin}: {n_far:,} of its {len(rows):,} times lie far beyond their recording's last frame. If "
+            "they are milliseconds, give `-labelTimeUnit ms`."
+        )
 
 
 def attach_labels(index: pl.DataFrame, labels: Labels, hop: float | None = None) -> pl.DataFrame:
@@ -65,7 +102,7 @@ def attach_labels(index: pl.DataFrame, labels: Labels, hop: float | None = None)
     table = table.unique([*keys, *said], keep="first", maintain_order=True)
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
         first, second = map(labels.locate, twice["row"][:2])
-        remedy = "Keep one of them." if hop else "Keep one of them or, if they are for windows, give -t."
+        remedy = "Keep one of them." if hop else "Keep one of them, give each name its folder or, for windows, give -t."
         raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
     joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")
     return joined.drop("window", strict=False)

@@ -13,7 +13,7 @@ from xbow.core.frames import Roster
 from xbow.core.index import fact_columns, key_columns, label_columns
 from xbow.core.labels import UNKNOWN, with_gaps_unknown
 from xbow.encode.align import align_names, lacking_error, merged_remarks
-from xbow.encode.labels import Labels, NoMatch, attach_labels
+from xbow.encode.labels import Labels, NoMatch, attach_labels, check_unit
 from xbow.encode.segments import Segments
 from xbow.encode.spans import Ranges, Spans, Whole
 from xbow.encode.windows import Windows
@@ -47,8 +47,11 @@ def plan_bags(rosters: Mapping[str, Roster], spans: Spans, labels: Labels | None
     for roster in rosters.values():
         _check_remarks(roster)
     joint, places = _joint_roster(rosters)
+    _check_shared(joint.names["name"], places)
     for stream, own in places.items():
         _report_lacking(stream, joint.names["name"].filter(own < 0), missing[stream])
+    if labels and spans.needs_times:
+        check_unit(labels, joint)
     index, ranges = spans.plan(joint)
     if labels and not labels.has_segments:
         try:
@@ -86,7 +89,8 @@ def _check_remarks(roster: Roster) -> None:
     what = "labels" if column in label_columns(own) else f"values of {column.removeprefix('fact:')}"
     raise XbowError(
         f"{roster.origin}: the frames of {shown(name)} have two {what}, {shown(first)} and {shown(second)}. Say with "
-        "-name which columns tell the bags apart, give each name a label with -l, or drop the column with -ignore."
+        "-name which columns tell the bags apart, or drop the column with -ignore. Labels that change from window to "
+        "window come from -l, which may be this very file."
     )
 
 
@@ -104,11 +108,22 @@ def _joint_roster(rosters: Mapping[str, Roster]) -> tuple[Roster, dict[str, Ints
     return Roster(first.origin, pl.DataFrame([names, *merged_remarks(names, indexes)]), last_times), places
 
 
+def _check_shared(names: pl.Series, places: Mapping[str, Ints]) -> None:
+    """-missing is for a few recordings. A stream that has none of the others' spells them in another way."""
+    n_streams = sum(own >= 0 for own in places.values())
+    for stream, own in places.items():
+        if len(places) > 1 and not ((own >= 0) & (n_streams > 1)).any():
+            raise XbowError(
+                f"The stream {stream} has names such as {shown(names.filter(own >= 0)[0])}, and none of the other "
+                "streams'. Spell them alike, or shorten the files' names with -trimStem."
+            )
+
+
 def _report_lacking(stream: str, names: pl.Series, action: str) -> None:
     if names.is_empty():
         return
     if action == "refuse":
-        remedy = "Spell the names alike, or give `-missing drop` to leave those out, or `-missing zero` for empty bags."
+        remedy = "Give this stream `-missing drop` to leave those out, or `-missing zero` for empty bags."
         raise lacking_error(f"The stream {stream}", names, remedy)
     outcome = "are left out" if action == "drop" else "have empty bags there"
     log.warning(f"the stream {stream} lacks {len(names):,} recordings, such as {shown(names[0])}, which {outcome}")

@@ -136,18 +136,20 @@ class _Draft:
             raise self.lines.unexpected("a new stream, before all of its parts")
         self.streams[stream] = {}
 
-    def _read_predictor(self, heading: str, classes: tuple[str, ...], window: tuple[float, float] | None) -> Predictor:
+    def _read_predictor(
+        self, heading: str, classes: tuple[str, ...], window: tuple[float, float] | None, delay: float
+    ) -> Predictor:
         rows = self.lines.matrix(len(classes) or 1, 1 + self.chain().n_columns, "weights", dtype=pl.Float64)
-        return Predictor(heading, classes, rows[:, 1:].copy(), rows[:, 0], window)
+        return Predictor(heading, classes, rows[:, 1:].copy(), rows[:, 0], window, delay)
 
 
 def _label_kinds(pairs: Any) -> tuple[LabelKind, ...]:
     return tuple(LabelKind(str(name), None if own is None else tuple(map(str, own))) for name, own in pairs)
 
 
-def _predictor_head(value: Any) -> tuple[str, tuple[str, ...], tuple[float, float] | None]:
+def _predictor_head(value: Any) -> tuple[str, tuple[str, ...], tuple[float, float] | None, float]:
     window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
-    return str(value["label"]), tuple(map(str, value["classes"])), window
+    return str(value["label"]), tuple(map(str, value["classes"])), window, float(value["labelDelay"])
 
 
 def _inconsistency(model: StoredModel) -> str | None:

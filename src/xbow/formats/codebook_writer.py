@@ -104,5 +104,6 @@ def _numeric(codebook: Codebook, *, is_foreign: bool) -> Iterator[Item]:
 
 
 def _predictor(predictor: Predictor) -> Iterator[Item]:
-    yield _json_line("predictor", {"label": predictor.heading, "classes": predictor.classes, "t": predictor.window})
+    timing = {"t": predictor.window, "labelDelay": predictor.label_delay}
+    yield _json_line("predictor", {"label": predictor.heading, "classes": predictor.classes, **timing})
     yield np.column_stack([predictor.intercepts, predictor.weights])

@@ -3,6 +3,7 @@
 import errno
 import glob
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -56,9 +57,21 @@ def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[
         if not found:
             raise XbowError(f"{path} holds no input file that ends in {', '.join(endings)}. Name the files instead.")
         files += sorted(found, key=lambda match: match.split(os.sep))
+    if all(map(_is_shard, files)):  # a shell, too, puts rank 10 before rank 2
+        files.sort(key=_in_order_of_rank)
     if twice := [path for path, n in Counter(map(os.path.abspath, files)).items() if n > 1]:
         raise XbowError(f"{twice[0]} is given twice, which would count its frames twice. Give it once.")
     return files
+
+
+def _is_shard(path: str) -> bool:
+    """fairseq writes SPLIT_RANK_COUNT.npy, with a .len file beside it."""
+    return bool(re.search(r"_\d+_\d+\.npy$", path)) and os.path.exists(path.removesuffix("npy") + "len")
+
+
+def _in_order_of_rank(shard: str) -> tuple[str, int]:
+    split, rank, _ = shard.rsplit("_", 2)
+    return split, int(rank)
 
 
 def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
@@ -72,6 +85,22 @@ def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
                 )
             return found
     return []
+
+
+def trimmed(name: str, endings: Sequence[str]) -> str:
+    """Take one of these endings off the stem.
+
+    >>> trimmed("300_P/300_AUDIO.wav", ["_AUDIO"]), trimmed("300_AUDIO", ["_AUDIO"])
+    ('300_P/300.wav', '300')
+    """
+    pattern = rf"(?<=[^/])(?:{'|'.join(map(re.escape, endings))})(?=(?:\.\w+)?$)"
+    return re.sub(pattern, "", name, count=1) if endings else name
+
+
+def with_folders(name: str, path: str) -> str:
+    """Return a file's name with all the folders above it."""
+    above = Path(os.path.abspath(path)).parts[: -1 - name.count("/")]
+    return "/".join([*above, name])
 
 
 def file_stems(paths: Sequence[str]) -> list[str]:

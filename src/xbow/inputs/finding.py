@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 from xbow.columns.header import given_headings, is_header
 from xbow.columns.reading import Content, Needs, Verdict
 from xbow.core.cells import printable
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, shown
 from xbow.core.extraction import check_extraction
 from xbow.core.model import StoredModel
 from xbow.core.option import as_list
@@ -18,7 +19,18 @@ from xbow.core.settings import ColumnOptions
 from xbow.engine.corpus import Corpus, KeptCorpus, Runner
 from xbow.extract.interface import FileExtractor, TextExtractor
 from xbow.extract.kinds import ENDINGS
-from xbow.formats.paths import STANDARD, Watch, as_paths, ending, file_stems, find_files, from_common_folder, is_paths
+from xbow.formats.paths import (
+    STANDARD,
+    Watch,
+    as_paths,
+    ending,
+    file_stems,
+    find_files,
+    from_common_folder,
+    is_paths,
+    trimmed,
+    with_folders,
+)
 from xbow.formats.readers.plain import open_plain
 from xbow.formats.readers.registry import READERS, open_table
 from xbow.formats.readers.table import Opening, Table
@@ -47,6 +59,12 @@ class Input:
     paths: list[str] = field(default_factory=list)  # none for data in Python
     watch: Watch = field(default_factory=lambda: Watch([]))
     text_extractor: TextExtractor | None = None
+    is_list: bool = False  # of arrays or texts, whose bags have places and no names
+
+    @property
+    def long_names(self) -> dict[str, str]:
+        """The names that the files give to their bags, with all their folders."""
+        return {name: with_folders(name, path) for name, path in zip(self.tables.stems, self.paths, strict=False)}
 
     def read(self, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner) -> T:
         try:
@@ -88,7 +106,8 @@ def find_input(
         return _media(as_paths(data), options, extractor, skip)
     if not given:
         origins = [table.origin for table in tables]
-        return Input(options, Tables(partial(iter, tables), origins, ["X"] * len(tables)), text_extractor=extractor)
+        in_memory = Tables(partial(iter, tables), origins, ["X"] * len(tables))
+        return Input(options, in_memory, text_extractor=extractor, is_list=not is_data_frame(data))
     if extractor:
         return replace(find_texts(data, options, [*skip, extractor.name]), text_extractor=extractor)
     paths = find_files(given, READERS, skip)
@@ -113,7 +132,7 @@ def find_texts(data: Any, options: InputOptions, skip: Collection[str] = ()) -> 
         for path in paths:
             yield open_plain(path, options.encoding, folder_of(path) if options.label_from_folder else None)
 
-    return Input(options, Tables(open_all, paths, _long_names(paths, given)), paths, Watch(paths))
+    return Input(options, Tables(open_all, paths, _with_endings(paths, given, options)), paths, Watch(paths))
 
 
 def file_tables(
@@ -132,7 +151,8 @@ def file_tables(
 
     is_plain = not pipes and not any(path.lower().endswith((".gz", ".parquet")) for path in paths)
     n_bytes = sum(map(os.path.getsize, paths)) if is_plain else 0
-    return Tables(open_all, list(map(origin_of, paths)), file_stems(paths), n_bytes, not (pipes and is_streamed))
+    stems = _trimmed(file_stems(paths), options)
+    return Tables(open_all, list(map(origin_of, paths)), stems, n_bytes, not (pipes and is_streamed))
 
 
 def are_paths(data: object) -> bool:
@@ -162,10 +182,19 @@ def _first_table(given: list[str], options: InputOptions, skip: Collection[str])
 def _media(given: list[str], options: InputOptions, extractor: FileExtractor, skip: Collection[str]) -> Input:
     paths = find_files(given, ENDINGS[extractor.medium], skip)
     n_processes = 0 if options.scheduler else options.threads or n_cores()
-    tables = Tables(partial(media_tables, extractor, paths, n_processes), paths, _long_names(paths, given))
+    tables = Tables(partial(media_tables, extractor, paths, n_processes), paths, _with_endings(paths, given, options))
     return Input(options, tables, paths, Watch(paths))
 
 
-def _long_names(paths: Sequence[str], given: Sequence[str]) -> list[str]:
+def _with_endings(paths: Sequence[str], given: Sequence[str], options: ColumnOptions) -> list[str]:
     """Name each file by its path, with its ending, from the folder that holds all that was given."""
-    return list(map(printable, from_common_folder(paths, [path for path in given if os.path.isdir(path)])))
+    names = from_common_folder(paths, [path for path in given if os.path.isdir(path)])
+    return _trimmed(list(map(printable, names)), options)
+
+
+def _trimmed(names: list[str], options: ColumnOptions) -> list[str]:
+    short = [trimmed(name, as_list(options.trim_stem)) for name in names]
+    if len(set(short)) < len(set(names)):
+        [(name, _)] = Counter(short).most_common(1)
+        raise XbowError(f"-trimStem would give two files the name {shown(name)}. Give one kind of file a stream.")
+    return short

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from xbow.columns.clock import units_a_second
-from xbow.columns.labels import LabelColumns, label_columns_of
+from xbow.columns.labels import LabelColumns, goes_by_place, label_columns_of
 from xbow.columns.reading import Needs
 from xbow.core import log
 from xbow.core.arrays import Floats
@@ -34,23 +34,34 @@ def label_files(given: Any) -> list[str]:
     return find_files(as_paths(given), READERS) if given is not None and are_paths(given) else []
 
 
-def read_labels(given: Any, options: InputOptions, needs: Needs) -> Labels:
-    """`needs` says which facts are wanted beside the labels."""
+def read_labels(given: Any, options: InputOptions, needs: Needs, *, is_for_list: bool = False) -> Labels:
+    """`needs` says which facts are wanted beside the labels. The bags of a list have places, and no names."""
     if paths := label_files(given):
         watch, files = Watch(paths), file_tables(paths, options, head_bytes=HEAD_BYTES)
-        labels = _of_tables(list(files.open()), files.stems, options, needs)
+        labels = _of_tables(list(files.open()), files.stems, options, needs, by_place=False)
         watch.check()
         return labels
     if is_data_frame(given):
-        return _of_tables([data_frame_table(to_polars(given), "The table of labels")], [""], options, needs)
-    return _of_values(given)
+        table = data_frame_table(to_polars(given), "The table of labels")
+        return _of_tables([table], [""], options, needs, by_place=is_for_list and goes_by_place(table))
+    return _of_values(given, is_named=isinstance(given, Mapping) or (not is_for_list and _has_names_as_index(given)))
 
 
-def _of_values(given: Any) -> Labels:
-    """A mapping, or a pandas series with an index of names, goes by name. Any other list goes by place."""
+def _has_names_as_index(given: Any) -> bool:
     pandas = sys.modules.get("pandas")
-    is_named_series = pandas is not None and isinstance(given, pandas.Series) and given.index.dtype.kind == "O"
-    is_named = isinstance(given, Mapping) or is_named_series
+    if pandas is None or not isinstance(given, pandas.Series):
+        return False
+    if given.index.name or given.index.dtype.kind == "O":
+        return True
+    if not given.index.equals(pandas.RangeIndex(len(given))):
+        raise XbowError(
+            "The labels have an index of numbers, which may be the bags' names or not. To go by name, give "
+            "labels.to_dict(). To go by place, give labels.to_list()."
+        )
+    return False
+
+
+def _of_values(given: Any, *, is_named: bool) -> Labels:
     values = np.asarray([value for _, value in given.items()] if is_named else given, object)
     if values.ndim != 1 or not len(values):
         raise XbowError("Expected the labels as paths, a table, a mapping from names, or a list with one for each bag.")
@@ -60,9 +71,11 @@ def _of_values(given: Any) -> Labels:
     return Labels("The list of labels", table.with_row_index("row"), ("",), "label {}".format, is_by_place=not is_named)
 
 
-def _of_tables(tables: list[Table], stems: Sequence[str], options: InputOptions, needs: Needs) -> Labels:
+def _of_tables(
+    tables: list[Table], stems: Sequence[str], options: InputOptions, needs: Needs, *, by_place: bool
+) -> Labels:
     first = next((table for table in tables if table.head.headings), tables[0])
-    columns, head = label_columns_of(first, options, needs, len(tables)), first.head
+    columns, head = label_columns_of(first, options, needs, len(tables), by_place=by_place), first.head
     remarks = {f"label_{number}": column for number, column in enumerate(columns.labels)} | columns.facts
     name = [] if columns.name is None else [columns.name]
     request = Request(values=sorted({*name, *remarks.values(), *columns.times.values()}))
@@ -82,7 +95,7 @@ def _of_tables(tables: list[Table], stems: Sequence[str], options: InputOptions,
     origin = first.origin if len(tables) == 1 else f"{tables[0].origin} and the other labels files"
     log.info(f"{origin}: {_summary(columns, head)}")
     label_names = tuple(head.headings[column] if head.headings else "" for column in columns.labels)
-    return Labels(origin, rows, label_names, parsed.locate)
+    return Labels(origin, rows, label_names, parsed.locate, is_by_place=by_place)
 
 
 @dataclass(frozen=True)
@@ -114,15 +127,18 @@ def _times(parsed: _Parsed, columns: LabelColumns, head: Head, options: InputOpt
             found = shown(cells[int(wrong[0])])
             raise XbowError(f"{parsed.locate(int(wrong[0]))}: expected a time in seconds, found {found}. Mend the row.")
         # -timeUnit is about the frames. Labels share it if they can: milliseconds have no fractions.
-        unit = None if (values[~is_open] % 1).any() or cells.str.contains(":").any() else options.time_unit
+        is_whole = not ((values[~is_open] % 1).any() or cells.str.contains(":").any())
+        unit = options.label_time_unit or (options.time_unit if is_whole else None)
         times[key] = values / units_a_second(heading_of(head.headings, column), unit)
+    if "duration" in times:
+        times["end"] = np.nan_to_num(times["start"]) + times.pop("duration")
     if "start" in times:
         times["start"] = np.nan_to_num(times["start"])
         if not times["start"].any() and np.isnan(times["end"]).all():
             times = {}
         elif len(wrong := np.flatnonzero(times["end"] < times["start"])):
             raise XbowError(f"{parsed.locate(int(wrong[0]))}: the segment ends before it starts. Mend the row.")
-    if options.label_delay and not times:
+    if options.label_delay and columns.labels and not times:
         raise XbowError(f"-labelDelay shifts the times of labels, but {parsed.files[0].origin} has none. Leave it out.")
     return {key: pl.Series(np.round(values - options.label_delay, 9)).fill_nan(None) for key, values in times.items()}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.option import names_of, option, overridden
@@ -32,6 +32,9 @@ class InputOptions(ThreadOptions, StreamOptions):
         "replace the input's, and bags without one are not written.", "PATH", object, many=True)
     label_delay: float = option(
         0.0, "-labelDelay", "Input", "Give each label to the window that is S seconds before its time.", "S", float)
+    label_time_unit: Literal["s", "ms"] | None = option(
+        None, "-labelTimeUnit", "Input", "The unit of the times in -l, if it is not that of the frames: s or ms.",
+        "UNIT", choices=("s", "ms"))
     streams: Mapping[str, Mapping[str, Any]] | None = option(
         None, "-stream", "Files", "Start the options of one of several inputs, whose bags are joined by name and "
         "time. Options before the first stream are shared, or are defaults.", "NAME", object)

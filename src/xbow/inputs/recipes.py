@@ -4,10 +4,11 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 
+from xbow.core.errors import XbowError
 from xbow.core.model import Extraction, StoredModel
 from xbow.core.option import names_of
 from xbow.extract.interface import FileExtractor, TextExtractor, load_extractor
-from xbow.extract.kinds import ENDINGS, kind_of
+from xbow.extract.kinds import ENDINGS, PRETRAINED, kind_of
 from xbow.extract.options import ExtractOptions
 from xbow.formats.paths import ending
 from xbow.formats.readers.table import Table
@@ -24,9 +25,20 @@ def extractor_for(
     if not recipe:
         return load_extractor(ExtractOptions.of(own))
     features = os.fspath(own.get("features") or recipe["features"])
+    _check_folder(features, recipe)
     kept = {name: recipe[name] for name in kind_of(features).options if name in recipe}
     revision = recipe.get("revision") if features == recipe["features"] else None
     return load_extractor(ExtractOptions.of(kept | own | {"features": features}), revision)
+
+
+def _check_folder(features: str, recipe: Extraction) -> None:
+    """A model without a revision came from a folder, whose name must not be looked up on the hub."""
+    is_stored_folder = features == recipe["features"] and features.startswith(PRETRAINED) and not recipe.get("revision")
+    if is_stored_folder and not os.path.isdir(folder := os.path.expanduser(features.removeprefix(PRETRAINED))):
+        raise XbowError(
+            f"The codebook was learned with the model in the folder {folder}, which is not here. Say where it is with "
+            "`-features hf:FOLDER`."
+        )
 
 
 def _is_raw(

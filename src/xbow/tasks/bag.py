@@ -23,7 +23,7 @@ from xbow.formats.writers.target import Style
 from xbow.formats.writers.units import units_format, units_writer
 from xbow.tasks.bags import Bags, style_of, to_write
 from xbow.tasks.dataset import Dataset, keep
-from xbow.tasks.job import Job, find_job, load_chain, working
+from xbow.tasks.job import Job, find_job, load_chain, timed_as_learned, working
 from xbow.tasks.making import apply, learn
 from xbow.tasks.options import BagOptions
 
@@ -72,6 +72,7 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
 
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
         chain = load_chain(asked) if codebook else None
+        asked = timed_as_learned(asked, chain) if chain else asked
         needs = Needs(takes_times=units_format(units) == ".parquet", by_file=any(STEM in path for path in paths))
         job = find_job(asked, runner, chain, needs=needs, skip=[path for path in (codebook, svm_model) if path])
         outputs = _outputs(paths, others, job)

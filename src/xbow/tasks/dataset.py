@@ -1,12 +1,14 @@
 """A job that has been read and kept, so that it can be learned from, whole or in parts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from xbow.columns import hints
+from xbow.columns.choice import is_match
 from xbow.columns.reading import Verdict
 from xbow.core.arrays import Ints, Mask
 from xbow.core.errors import XbowError, shown
@@ -15,6 +17,7 @@ from xbow.core.index import column_headed, label_columns
 from xbow.core.layout import TEXT
 from xbow.core.model import Chain, Model
 from xbow.core.settings import Settings
+from xbow.encode.labels import left_over
 from xbow.encode.members import Locator, Marks
 from xbow.encode.plan import Plan, plan_bags
 from xbow.encode.spans import Spans
@@ -81,6 +84,21 @@ def keep(job: Job, chain: Chain | None = None) -> Dataset:
     return Dataset(streams, job.spans, plan)
 
 
+class Partitions:
+    """Reads jobs that have the same labels, in their order. Each row of those goes to the first that it matches."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.waiting = list(jobs)
+
+    def keep_next(self, chain: Chain | None = None) -> Dataset:
+        job = self.waiting.pop(0).with_labels(has_later_rows=bool(self.waiting))
+        dataset = keep(job, chain)
+        if job.labels:
+            table = left_over(job.labels, dataset.plan.index["name"])
+            self.waiting = [later.with_labels(table=table) for later in self.waiting]
+        return dataset
+
+
 def plan_of(job: Job, streams: Mapping[str, tuple[Roster, Verdict]]) -> Plan:
     rosters = {name: roster for name, (roster, _) in streams.items()}
     plan = plan_bags(rosters, job.spans, job.labels, {name: own.options.missing for name, own in job.inputs.items()})
@@ -93,6 +111,12 @@ def _scaled_by_group(stream: Stream, name: str, spans: Spans, plan: Plan) -> Str
     heading = stream.model.standardize_by
     if not (heading and stream.model.layout.groups):
         return stream
+    labels = [own for own in plan.label_names if not hints.suggests_group(own)] or plan.label_names
+    if labels and all(is_match(heading, own) for own in labels):
+        raise XbowError(
+            f"-standardizeBy {heading} would scale the frames by their own label, and so give it away. Scale by "
+            "another column, such as the speaker."
+        )
     groups = column_headed(plan.index, plan.label_names, heading)
     lacking = plan.index["name"].filter(plan.is_written & (groups is None or groups.is_null().to_numpy()))
     if groups is None or len(lacking):

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
+from sklearn.utils import TransformerTags
 
 from xbow.columns.reading import Verdict
 from xbow.core.arrays import Floats
@@ -22,7 +23,7 @@ from xbow.tasks.options import ExtractingOptions, PathLike
 
 @documented()
 @dataclass(eq=False, repr=False, kw_only=True)
-class Extractor(TransformerMixin, BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  # type: ignore[misc]
+class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  # type: ignore[misc]
     """Turn recordings, images or texts into frames. In a scikit-learn Pipeline, it goes before BagOfWords.
 
     Parameters
@@ -63,8 +64,20 @@ class Extractor(TransformerMixin, BaseEstimator, ThreadOptions, ExtractOptions, 
             )
         return arrays
 
+    def fit_transform(self, X: Any, y: Any = None) -> list[Floats]:
+        """The same as transform."""
+        return self.transform(X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> None:
+        """Frames are no table with columns, and BagOfWords needs no names of them."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """The output stays a list of arrays, whatever a Pipeline asks of its last step."""
+        return self
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
         tags.requires_fit, tags.input_tags.two_d_array, tags.input_tags.string = False, False, True
         return tags
 

@@ -8,6 +8,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from xbow.columns import hints
 from xbow.columns.reading import Needs, Verdict
 from xbow.core import log
 from xbow.core.errors import XbowError, some
@@ -20,6 +21,7 @@ from xbow.encode.spans import Spans
 from xbow.engine.corpus import Corpus, Runner
 from xbow.engine.thread_runner import ThreadRunner
 from xbow.formats.codebook_reader import read_codebook
+from xbow.formats.paths import ending
 from xbow.inputs.finding import Input, find_input
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
@@ -28,6 +30,7 @@ from xbow.kernels.parallel import threads
 from xbow.tasks.options import CodebookOptions, ScoringOptions
 
 T = TypeVar("T")
+Asked = TypeVar("Asked", bound=CodebookOptions)
 
 
 @contextmanager
@@ -66,6 +69,12 @@ class Job:
                 )
         return results
 
+    def with_labels(self, **changes: Any) -> "Job":
+        if not self.labels:
+            return self
+        labels = replace(self.labels, **changes)
+        return replace(self, labels=labels, spans=spans_for(self.first.options.window, labels))
+
     def check_unchanged(self) -> None:
         """Call this after the last walk: blocks that are cheap to read are read again for each."""
         for own in self.inputs.values():
@@ -98,18 +107,21 @@ def find_job(
     grouped_by = [own.standardize_by for own in (chain.streams.values() if chain else streams.values())]
     needs = replace(needs, facts=tuple(heading for heading in (*needs.facts, *grouped_by) if heading))
     other_files = [*skip, *label_files(options.labels)]
-    labels = None
-    if options.labels is not None:
-        labels = read_labels(options.labels, options, needs)
-        labels = replace(labels, is_optional=is_optional, keeps_unlisted=keeps_unlisted)
-    spans = spans_for(options.window, labels)
-    needs = replace(
-        needs, needs_times=spans.needs_times, takes_labels=needs.takes_labels and not (labels and labels.label_names)
-    )
     inputs = {}
     for stream, own in streams.items():
         with about(stream):
             inputs[stream] = find_input(data(own), own, chain and chain.streams[stream], other_files)
+    labels, first = None, next(iter(inputs.values()))
+    if options.labels is not None:
+        labels = read_labels(options.labels, options, needs, is_for_list=first.is_list)
+        labels = replace(labels, is_optional=is_optional, keeps_unlisted=keeps_unlisted, paths=first.long_names)
+    spans, label_names = spans_for(options.window, labels), labels.label_names if labels else ()
+    needs = replace(
+        needs,
+        needs_times=spans.needs_times,
+        takes_labels=needs.takes_labels and not label_names,
+        listed_labels=label_names if hints.say_something(label_names) else (),
+    )
     vectors = [own.text_extractor.name for own in inputs.values() if own.text_extractor]
     paths = [*(path for own in inputs.values() for path in own.paths), *other_files, *vectors]
     return Job(inputs, labels, needs, spans, runner, paths)
@@ -127,10 +139,19 @@ def load_chain(options: CodebookOptions) -> Chain:
     for stream, model in chain.streams.items():
         with about(stream):
             own = streams.get(stream, options)
-            models[stream] = with_settings(model, own, own.given)
+            is_words_alone = ending(os.fspath(options.codebook or "")) == ".npy"  # it cannot say how to weight
+            models[stream] = with_settings(replace(model, log=own.log) if is_words_alone else model, own, own.given)
     # The predictor's weights are for the bags as they were learned.
     is_changed = any(model.norm != chain.streams[stream].norm for stream, model in models.items())
     return replace(chain, streams=models, predictor=None if is_changed else chain.predictor)
+
+
+def timed_as_learned(options: Asked, chain: Chain) -> Asked:
+    """A model that predicts has the -t and -labelDelay of its training bags, unless others are given."""
+    if not chain.predictor:
+        return options
+    stored = {"window": chain.predictor.window, "label_delay": chain.predictor.label_delay}
+    return options.of(stored | {name: getattr(options, name) for name in options.given})
 
 
 @contextmanager

@@ -124,9 +124,10 @@ class GridOptions(ScoringOptions, InputOptions):
     def check(self) -> None:
         super().check()
         for grid, single in (("sizes", "size"), ("each_assignments", "assignments")):
-            if self.changes(grid) and len(as_list(getattr(self, single))) > 1:
+            is_a_streams_own = any(single in own for own in (self.streams or {}).values())
+            if self.changes(grid) and (is_a_streams_own or len(as_list(getattr(self, single))) > 1):
                 raise XbowError(
-                    f"{self.flag(grid)} sets {self.flag(single)} for all codebooks alike. Give one of them."
+                    f"{self.flag(grid)} sets {self.flag(single)} for all codebooks and streams alike. Give one of them."
                 )
 
 

@@ -13,7 +13,7 @@ from xbow.core.index import column_headed, label_columns
 from xbow.core.option import documented
 from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.writers.tables import table_format, table_writer
-from xbow.tasks.job import find_job, load_chain, working
+from xbow.tasks.job import find_job, load_chain, timed_as_learned, working
 from xbow.tasks.making import apply
 from xbow.tasks.options import PathLike, PredictOptions
 
@@ -39,8 +39,7 @@ def predict(codebook: PathLike | None = None, inputs: Any = None, **options: Any
     >>> xbow.predict("model", "examples/test.csv").columns[:2]
     ['name', 'prediction']
     """
-    given = {"codebook": codebook, "inputs": inputs, **options}
-    asked = PredictOptions.of(given)
+    asked = PredictOptions.of({"codebook": codebook, "inputs": inputs, **options})
     written = [os.fspath(asked.output)] if asked.output else []
     for path in written:
         table_format(path)
@@ -48,8 +47,7 @@ def predict(codebook: PathLike | None = None, inputs: Any = None, **options: Any
         chain = load_chain(asked)
         if (predictor := chain.predictor) is None:
             raise XbowError(f"{codebook} is a codebook, and has no model that predicts. Save one with xbow score -B.")
-        if predictor.window and not asked.window:
-            asked = PredictOptions.of(given | {"window": predictor.window})
+        asked = timed_as_learned(asked, chain)
         job = find_job(asked, runner, chain, skip=[os.fspath(codebook or "")], keeps_unlisted=True)
         check_outputs(written, job.paths)
         bags = apply(job, chain)

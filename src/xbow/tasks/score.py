@@ -56,8 +56,9 @@ def score(inputs: Any = None, **options: Any) -> Score:
             check_outputs(written, [path for job in jobs for path in job.paths])
             result, chain = score_frames(jobs, asked)
             if asked.save_to and chain and chain.predictor:
+                predictor = replace(chain.predictor, window=asked.window, label_delay=float(asked.label_delay))
                 with staging.open(os.fspath(asked.save_to)) as file:
-                    write_codebook(file, replace(chain, predictor=replace(chain.predictor, window=asked.window)))
+                    write_codebook(file, replace(chain, predictor=predictor))
         else:
             check_outputs(written, bag_files(asked))
             result = score_bag_files(asked)

@@ -20,7 +20,7 @@ from xbow.core.errors import XbowError, shown
 from xbow.core.index import has_names, label_columns
 from xbow.core.labels import UNKNOWN, with_gaps_unknown
 from xbow.core.option import as_list
-from xbow.encode.labels import Labels, NoMatch, attach_labels
+from xbow.encode.labels import Labels, NoMatch, attach_labels, left_over
 from xbow.formats.paths import is_paths
 from xbow.inputs.bags import read_bag_file, with_columns
 from xbow.inputs.labels import label_files, read_labels
@@ -39,12 +39,15 @@ def bag_files(asked: ScoreOptions) -> list[str]:
 def score_bag_files(asked: ScoreOptions) -> Score:
     needs = needs_of(asked)
     labels = None if asked.labels is None else read_labels(asked.labels, asked, needs)
-    origin, train = _read(asked.train, "The training set", asked, needs, labels)
+    labels = labels and replace(labels, has_later_rows=asked.test is not None)
+    origin, train = _read(asked.train, "train", asked, needs, labels)
     label = None if labels and labels.label_names else asked.label
     if asked.test is None:
         _check_not_fitted(train, origin)
         return score_bags(origin, train, None, label, asked, UNKNOWN_CODEBOOK, asked.folds or 0)
-    test_origin, test = _read(asked.test, "The test set", asked, needs, labels and replace(labels, is_optional=True))
+    if labels:
+        labels = replace(labels, table=left_over(labels, train.index["name"]), is_optional=True, has_later_rows=False)
+    test_origin, test = _read(asked.test, "test", asked, needs, labels)
     _check_not_fitted(test, test_origin)
     _check_alike(test, test_origin, train, origin)
     test = with_columns(test, test_origin, train.n_columns, train.headings, origin)

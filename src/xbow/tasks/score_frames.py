@@ -17,7 +17,7 @@ from xbow.core.arrays import Ints, Matrix
 from xbow.core.model import Chain, Codebook, Model
 from xbow.engine.corpus import Runner
 from xbow.kernels.parallel import n_cores
-from xbow.tasks.dataset import Dataset, keep
+from xbow.tasks.dataset import Dataset, Partitions
 from xbow.tasks.job import Job, find_job, needs_of
 from xbow.tasks.making import Grid, apply_to_kept, learn
 from xbow.tasks.options import ScoreOptions
@@ -39,8 +39,11 @@ def find_jobs(asked: ScoreOptions, runner: Runner, *, has_test: bool) -> list[Jo
 @quiet_solvers()
 def score_frames(jobs: Sequence[Job], asked: ScoreOptions) -> tuple[Score, Chain | None]:
     """Also return the chain that is fitted on all training data, if there is a test or it is to be saved."""
-    dataset, search = keep(jobs[0]).copied(), search_of(asked)
+    partitions, search = Partitions(jobs), search_of(asked)
+    dataset = partitions.keep_next().copied()
     dataset = replace(dataset, plan=dataset.plan.take(np.flatnonzero(dataset.plan.is_written)))
+    # The baseline learns no input scaling, so it may always scale its columns instead.
+    plain_search = replace(search, scalings=list(dict.fromkeys([*search.scalings, "standardize"])))
     origin, plan = jobs[0].origin, dataset.plan
     train = training_partition(origin, plan.index, plan.label_names, None, asked.groups, asked.task)
 
@@ -58,14 +61,14 @@ def score_frames(jobs: Sequence[Job], asked: ScoreOptions) -> tuple[Score, Chain
         folds, plain = outer_folds(train, asked.folds, search.seed), _mean_and_deviation(dataset)
         is_small = _n_bytes(dataset) * (asked.threads or n_cores()) < PARALLEL_BYTES
         predicted = predict_folds(fit_fold, folds, in_parallel=is_small and not asked.scheduler)
-        baseline = None if plain is None else predict_bag_folds(plain, train, folds, search)
+        baseline = None if plain is None else predict_bag_folds(plain, train, folds, plain_search)
         score = measured(train, None, predicted, baseline, search.seed, _saw(dataset, "each fold's training part"))
         fitted = fit(train.rows, None, [], train.targets) if asked.save_to else None
     else:
         tests: list[tuple[Dataset, Partition]] = []
 
         def read_test(chain: Chain) -> Dataset:
-            own = keep(jobs[1], chain)
+            own = partitions.keep_next(chain)
             index, test_origin = own.plan.index.filter(own.plan.is_written), jobs[1].origin
             tests.append((own, scored_partition(test_origin, index, own.plan.label_names, None, train)))
             return own
@@ -74,7 +77,7 @@ def score_frames(jobs: Sequence[Job], asked: ScoreOptions) -> tuple[Score, Chain
         [(test_set, test)] = tests
         with log.muted():
             plain, plain_test = _mean_and_deviation(dataset), _mean_and_deviation(test_set)
-        baseline = None if plain is None else predict_bags(plain, train, plain_test, search)
+        baseline = None if plain is None else predict_bags(plain, train, plain_test, plain_search)
         score = measured(train, test, predict_held(fitted), baseline, search.seed, _saw(dataset, "the training set"))
     for job in jobs:
         job.check_unchanged()

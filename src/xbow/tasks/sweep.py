@@ -1,6 +1,7 @@
 """A grid of sizes and assignments from one reading of each input."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from xbow.columns.reading import Needs
 from xbow.core import log
 from xbow.core.errors import XbowError, counted
 from xbow.core.index import label_columns
+from xbow.core.model import Chain
 from xbow.core.option import as_list, documented
 from xbow.engine.corpus import Runner
 from xbow.formats.codebook_writer import write_codebook
@@ -18,7 +20,7 @@ from xbow.formats.writers.registry import write_bags
 from xbow.formats.writers.target import Style
 from xbow.inputs.finding import are_paths
 from xbow.tasks.bags import Bags, style_of, to_write
-from xbow.tasks.dataset import keep
+from xbow.tasks.dataset import Dataset, Partitions, keep
 from xbow.tasks.job import Job, find_job, needs_of, working
 from xbow.tasks.making import Grid, Made, learn
 from xbow.tasks.options import SweepOptions
@@ -105,10 +107,10 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
         check_outputs(written, [path for job in jobs for path in job.paths])
         style = style_of(asked, "", has_times=jobs[0].spans.needs_times, hop=asked.window[1] if asked.window else 0)
 
-        train = keep(jobs[0])
+        train, others = _partitions_read(jobs, asked)
         if not any(stream.model.layout.groups for stream in train.streams.values()):
             raise XbowError("A sweep varies numeric codebooks, and this input is text alone. Use xbow itself.")
-        for made in learn(train, [partial(keep, job) for job in jobs[1:]], grid):
+        for made in learn(train, others, grid):
             if folder := folders.get((made.size, made.assignments), ""):
                 _write(staging, [os.path.join(folder, name) for name in names], made, jobs, style, asked)
             bags = [] if folder else list(map(Bags.of, made.bags))
@@ -143,6 +145,15 @@ def _jobs(asked: SweepOptions, runner: Runner) -> list[Job]:
         data = partial(lambda place, stream: _partitions(stream)[place], place)
         jobs.append(find_job(options, runner, needs=needs, data=data, is_optional=is_shared and place > 0))
     return jobs
+
+
+def _partitions_read(jobs: list[Job], asked: SweepOptions) -> tuple[Dataset, list[Callable[[Chain], Dataset]]]:
+    """Return the training set, and for each other partition the function that reads it."""
+    is_one_source = asked.labels is not None and not (are_paths(asked.labels) and len(as_list(asked.labels)) > 1)
+    if is_one_source and (asked.score or (jobs[0].labels and jobs[0].labels.is_by_place)):
+        partitions = Partitions(jobs)
+        return partitions.keep_next(), [partitions.keep_next] * (len(jobs) - 1)
+    return keep(jobs[0]), [partial(keep, job) for job in jobs[1:]]
 
 
 def _partitions(options: Any) -> list[Any]:

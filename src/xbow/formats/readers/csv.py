@@ -105,8 +105,10 @@ def _sniff(data: bytes, grid: Grid, dialect: Dialect, is_header: HeaderRule, ori
     n_fields = _usual(rows.widths)
     n_columns = int(rows.used[rows.widths == n_fields].max())
     written = [_header_cells(header, row, dialect) for row in range(len(header))]
-    headings = None
+    headings, header_line = None, tuple(written[0]) if written else ()
     if written:
+        if len(written[0]) == n_fields - 1 and _has_row_names(rows):
+            written = [pl.concat([pl.Series([""]), cells]) for cells in written]
         n_headings = len(written[0]) - int(header.widths[0] - header.used[0])
         if n_headings > n_fields or len(written[0]) < _usual(rows.used):
             raise XbowError(
@@ -115,12 +117,17 @@ def _sniff(data: bytes, grid: Grid, dialect: Dialect, is_header: HeaderRule, ori
             )
         n_columns = max(n_headings, min(n_columns, len(written[0])))
         headings = _headings([dialect.unquote(cells).to_list() for cells in written], n_columns)
-    form = Delimited(dialect, n_columns, n_fields, tuple(written[0][:n_columns]) if written else ())
+    form = Delimited(dialect, n_columns, n_fields, header_line[:n_columns])
     preamble = first_lines(data, rows.lines[0])
     full_rows = rows[rows.widths >= n_columns]
     sample = cache(lambda: _sample(full_rows, dialect, n_columns))
     first_row = data[len(preamble) :].partition(b"\n")[0]
     return Sniffed(Head(n_columns, headings), form, preamble, first_row, sample)
+
+
+def _has_row_names(rows: Grid) -> bool:
+    """R's write.table numbers the rows in quotes, and gives that column no heading."""
+    return all(re.fullmatch(r'"\d+"', rows.row(row)[0]) for row in range(min(len(rows), HEAD_LINES)))
 
 
 def _split_header(grid: Grid, dialect: Dialect, width: int, is_header: HeaderRule) -> tuple[Grid, Grid]:
