@@ -8,7 +8,7 @@
 A stored model needs the last two only. Streams, grids and folds are built above this, in tasks/.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from xbow.core.arrays import Matrix
 from xbow.core.errors import XbowError
 from xbow.core.layout import TEXT, Layout
 from xbow.core.model import Model, ScalingKind, StoredModel, Tokeniser
+from xbow.core.record import record
 from xbow.core.settings import Settings
 from xbow.encode import weighting
 from xbow.encode.forming import Counted, form_bags
@@ -30,7 +31,7 @@ from xbow.learn.runs import frequent_runs
 from xbow.learn.words import check_recipe
 
 
-@dataclass(frozen=True)
+@record
 class Training:
     """One stream's frames, and the bags that they make."""
 

@@ -20,7 +20,8 @@ LINE = "-i part0.csv part1.csv -size 4 -o -"
 @contextmanager
 def dask(*arguments, path=""):
     line = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-    with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": path}) as process:
+    variables = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=variables) as process:
         try:
             yield
         finally:

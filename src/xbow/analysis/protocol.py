@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,10 @@ from xbow.core import log
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, counted, shown
 from xbow.core.index import PREDICTION, has_names
+from xbow.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Partition:
     """What is known of some bags, whatever their values."""
 

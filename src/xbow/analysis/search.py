@@ -1,7 +1,6 @@
 """Choosing and fitting a model on training bags alone, and predicting others: once for a test set, or fold by fold."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +16,7 @@ from xbow.core import log
 from xbow.core.arrays import Matrix
 from xbow.core.model import Chain, Predictor
 from xbow.core.progress import hidden, track
+from xbow.core.record import record
 from xbow.kernels.parallel import imap
 
 INNER_FOLDS = 5
@@ -25,7 +25,7 @@ ENOUGH_HELD_OUT = 2000  # once a choice rests on this many bags, the other inner
 Choice: TypeAlias = dict[str, str | float]  # a value for each option that was chosen, by its flag less the dash
 
 
-@dataclass(frozen=True)
+@record
 class Search:
     """What to choose from. The first wins a tie."""
 

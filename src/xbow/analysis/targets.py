@@ -1,6 +1,5 @@
 """What is to be predicted: which label, whether it is a class or a number, and which bags belong together."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from xbow.core.arrays import Ints, Matrix
 from xbow.core.errors import XbowError, nearest, shown, some
 from xbow.core.index import column_headed, fact_columns, has_names, label_columns
 from xbow.core.labels import UNKNOWN, are_numbers, as_measurements
+from xbow.core.record import record
 
 MOST_CLASSES = 20  # more whole numbers than this may as well be ages or ratings
 FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     cells: pl.Series
 
 
-@dataclass(frozen=True)
+@record
 class Targets:
     """Of some bags that have a label."""
 

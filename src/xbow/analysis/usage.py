@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -12,6 +11,7 @@ from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError, counted, shown, some
 from xbow.core.frames import Frames
 from xbow.core.model import Model
+from xbow.core.record import record
 from xbow.encode.assign import Assigner
 from xbow.encode.terms import count_terms, terms_of
 from xbow.engine.corpus import Corpus
@@ -19,7 +19,7 @@ from xbow.kernels.nearest import squared_distances
 from xbow.kernels.scaling import scale
 
 
-@dataclass(frozen=True)
+@record
 class TermUsage:
     terms: pl.Series
     counts: Ints
@@ -39,7 +39,7 @@ class TermUsage:
             yield f"Most used: {some(most)}."
 
 
-@dataclass(frozen=True)
+@record
 class WordUsage:
     """Each frame counts once, for the word that it is assigned to first."""
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -13,7 +12,7 @@ from xbow.cli.tokens import BUILT_IN, read_line
 from xbow.cli.types import click_option
 from xbow.core import log
 from xbow.core.errors import XbowError
-from xbow.core.option import Options, Parameter, as_list, option, parameters
+from xbow.core.option import Options, Parameter, as_list, option, parameters, with_options
 from xbow.core.settings import SINGLE
 
 OUTPUTS = ("output", "save_to", "units_to", "svm_json", "json")
@@ -33,7 +32,7 @@ TOPICS = (
 )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class LineOptions(Options):
     """The options that every command has, and no function."""
 

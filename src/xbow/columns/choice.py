@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TypeAlias
 
 from xbow.core.errors import XbowError, nearest, shown
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, heading_of
 from xbow.core.option import as_list
+from xbow.core.record import record
 from xbow.core.settings import ColumnOptions
 from xbow.formats.attributes import parse_layout
 from xbow.formats.readers.table import Head
@@ -22,7 +23,7 @@ class Miscounted(XbowError):
     """-attributes has another number of columns than the table."""
 
 
-@dataclass(frozen=True)
+@record
 class Choice:
     """What is settled before the content is looked at."""
 

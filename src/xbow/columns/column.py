@@ -1,6 +1,5 @@
 """One column as its evidence shows it, in the terms that the rules use."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from xbow.columns.evidence import Counts, Evidence, Moves
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
 from xbow.core.layout import heading_of
+from xbow.core.record import record
 from xbow.formats.readers.table import Declared, Head
 
 FEW = 20  # distinct values: as many as there may be classes
@@ -32,7 +32,7 @@ class Kind(Enum):
     WORDS = auto()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Column:
     place: int
     heading: str  # empty if it has none

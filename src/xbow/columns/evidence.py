@@ -1,7 +1,6 @@
 """What rows show of their columns. Evidence adds up over blocks, in memory that does not follow the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Generic, NamedTuple, TypeVar
 
@@ -10,6 +9,7 @@ import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.cells import DURATION
+from xbow.core.record import record
 from xbow.formats.readers.sample import Sample
 from xbow.kernels.groups import run_starts
 
@@ -48,7 +48,7 @@ class Moves(NamedTuple, Generic[T]):
     lapses: T  # from a value to a missing one, or back
 
 
-@dataclass(frozen=True)
+@record
 class Stretch:
     """Consecutive rows, whatever their bags."""
 
@@ -61,7 +61,7 @@ class Stretch:
     end_values: Floats
 
 
-@dataclass(frozen=True)
+@record
 class Bagged:
     """The same rows, bag by bag."""
 
@@ -72,7 +72,7 @@ class Bagged:
     n_forgotten: int  # bags without edges
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     columns: list[int]
     stretch: Stretch

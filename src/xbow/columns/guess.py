@@ -1,6 +1,6 @@
 """One reading of a table: the choice, completed by its program and by its content."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from xbow.columns import hints
 from xbow.columns.bags import bag_findings, bag_naming
@@ -14,11 +14,12 @@ from xbow.columns.reading import Content, Needs
 from xbow.columns.roles import Finding, Rules
 from xbow.columns.witness import Witness
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
+from xbow.core.record import record
 
 _ROLES = {Finding.FEATURE: FEATURE, Finding.TEXT: TEXT, Finding.LABEL: LABEL}
 
 
-@dataclass(frozen=True)
+@record
 class Guess:
     choice: Choice
     layout: Layout

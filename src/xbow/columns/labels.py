@@ -1,7 +1,5 @@
 """The columns of a labels file: its names, its times or segments, and its labels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from xbow.columns import hints
@@ -12,11 +10,12 @@ from xbow.columns.reading import Needs
 from xbow.columns.witness import Witness
 from xbow.core.errors import XbowError
 from xbow.core.index import fact_column
+from xbow.core.record import record
 from xbow.core.settings import Settings
 from xbow.formats.readers.table import Table
 
 
-@dataclass(frozen=True)
+@record
 class LabelColumns:
     name: int | None  # None: the file labels the recording of its stem
     times: dict[str, int]  # nothing, or time, or start with end or duration

@@ -6,6 +6,7 @@ from enum import Enum, auto
 from xbow.columns.choice import Naming
 from xbow.core.layout import LABEL, TEXT, TIME, Layout
 from xbow.core.model import Energy, Model
+from xbow.core.record import record
 from xbow.formats.readers.table import Head, Request
 
 
@@ -15,7 +16,7 @@ class Content(Enum):
     BAGS = auto()  # each row is a bag
 
 
-@dataclass(frozen=True)
+@record
 class Needs:
     content: Content = Content.FRAMES
     needs_times: bool = False  # for windows or segments
@@ -66,7 +67,7 @@ class Reading:
         return Request(numbers, sorted(values), sorted(doubles - values), layout.columns(TEXT))
 
 
-@dataclass(frozen=True)
+@record
 class Verdict:
     model: Model  # with the table's layout
     reading: Reading

@@ -1,7 +1,6 @@
 """What each of the remaining columns is, once the bags are known."""
 
 import math
-from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
@@ -10,6 +9,7 @@ from xbow.columns.choice import Choice
 from xbow.columns.column import Column, Kind
 from xbow.columns.naming import are_measurements, may_be_feature
 from xbow.core.layout import FEATURE, TEXT
+from xbow.core.record import record
 from xbow.formats.readers.table import Declared
 
 STEPS_FOR_ONE_COLUMN = 6  # that noise rises so often in a row is rare; each doubling of the columns takes one more
@@ -37,7 +37,7 @@ class Finding(Enum):
 MAY_BE_LABEL = (Finding.FACT, Finding.RATING, Finding.ODD)
 
 
-@dataclass(frozen=True)
+@record
 class Rules:
     """The rules for one table. A rule needs enough rows to mean something: three frames may rise by chance."""
 

@@ -1,15 +1,16 @@
 """The output rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Self
 
 import polars as pl
 
 from xbow.core.arrays import Ints, Matrix
 from xbow.core.index import label_columns
+from xbow.core.record import record
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class BagTable:
     """Bags as all of xbow passes them on. `xbow.Bags` adds what users call."""
 

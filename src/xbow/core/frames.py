@@ -1,15 +1,16 @@
 """A block of input rows, and the list of the names in it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask
+from xbow.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Roster:
     """The names of some frames, in order of first appearance."""
 
@@ -21,7 +22,7 @@ class Roster:
         return len(self.names)
 
 
-@dataclass(frozen=True)
+@record
 class Frames:
     """Consecutive frames of the input. A block may start and end anywhere, also within a name."""
 
@@ -65,7 +66,7 @@ class Frames:
         return int(sum(array.nbytes for array in arrays) + self.names.estimated_size() + self.texts.estimated_size())
 
 
-@dataclass(frozen=True)
+@record
 class Terms:
     """The terms of a block's text, in one flat list."""
 
@@ -73,7 +74,7 @@ class Terms:
     frames: Ints  # the frame that each term stands in
 
 
-@dataclass(frozen=True)
+@record
 class TokenisedFrames(Frames):
     """Frames whose text has been replaced by its terms."""
 
@@ -92,7 +93,7 @@ class TokenisedFrames(Frames):
         return super().__sizeof__() + 32 * len(self.terms.terms)
 
 
-@dataclass(frozen=True)
+@record
 class Units:
     """The nearest words of a block's frames."""
 

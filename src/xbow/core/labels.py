@@ -1,11 +1,10 @@
 """Labels: how they are spelled, which are not known, and whether they are classes or numbers."""
 
-from dataclasses import dataclass
-
 import polars as pl
 
 from xbow.core.cells import NUMBER, as_text
 from xbow.core.errors import XbowError, shown
+from xbow.core.record import record
 
 UNKNOWN = "?"
 _GAPS = ["na", "nan", "n/a", "#n/a", "<na>"]  # as R, numpy, spreadsheets and pandas write them
@@ -66,7 +65,7 @@ def _mostly_numbers(distinct: pl.Series) -> bool:
     return bool(2 * distinct.str.contains(NUMBER).sum() >= len(distinct))
 
 
-@dataclass(frozen=True)
+@record
 class LabelKind:
     """What one label of a training set was, so that other partitions can declare the same."""
 

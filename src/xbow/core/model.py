@@ -1,7 +1,7 @@
 """All that a codebook file stores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias, final
 
@@ -12,13 +12,14 @@ from xbow.core.arrays import Floats, Ints
 from xbow.core.encodings import ENCODINGS
 from xbow.core.labels import LabelKind
 from xbow.core.layout import Layout
+from xbow.core.record import record
 
 ScalingKind: TypeAlias = Literal["standardize", "normalize"]
 Extraction: TypeAlias = Mapping[str, Any]  # how frames were made: the options of extract, and the model's revision
 
 
 @final
-@dataclass(frozen=True, eq=False)
+@record
 class Scaling:
     """Maps x to (x - shift) / divisor, column by column."""
 
@@ -44,7 +45,7 @@ class Energy(NamedTuple):
     threshold: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Mixture:
     """What makes a diagonal Gaussian mixture of words, which are its means."""
 
@@ -52,7 +53,7 @@ class Mixture:
     variances: Floats  # (n_words, n_features)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tree:
     """The inner nodes of a vocabulary tree whose leaves are the words. Node 0 is the root."""
 
@@ -60,7 +61,7 @@ class Tree:
     parents: Ints  # (n_inner + n_words,): the inner node above each inner node, then above each word; the root has -1
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Codebook:
     """Numeric words, and the way that frames are assigned to them."""
 
@@ -86,7 +87,7 @@ class Codebook:
         return len(self.words) if kind.is_count else len(kind.parts) * self.words.size
 
 
-@dataclass(frozen=True)
+@record
 class Tokeniser:
     stop_chars: str
     n_gram: int = 1
@@ -94,7 +95,7 @@ class Tokeniser:
 
 
 @final
-@dataclass(frozen=True, eq=False)
+@record
 class Dictionary:
     tokeniser: Tokeniser
     terms: pl.Series
@@ -104,7 +105,7 @@ class Dictionary:
         return pl.Enum(self.terms)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StoredModel:
     """The steps from one stream's frames to its bags, in their order, as a file has them."""
 
@@ -135,7 +136,7 @@ class StoredModel:
         return list(self.layout.groups if self.layout else range(1, len(self.codebooks) + 1))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Model(StoredModel):
     """A model for an input at hand: its layout is that input's."""
 
@@ -147,7 +148,7 @@ class Model(StoredModel):
         return self.input_scaling and self.input_scaling.take(self.layout.features)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Predictor:
     """A linear model on bags: a score for each class, or one number."""
 
@@ -160,7 +161,7 @@ class Predictor:
 
 
 @final
-@dataclass(frozen=True, eq=False)
+@record
 class Chain:
     """A whole file: a model for each stream, in the order of their columns, and what is known of the labels."""
 

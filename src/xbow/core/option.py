@@ -7,9 +7,10 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 from xbow.core.errors import XbowError, nearest
+from xbow.core.record import record
 from xbow.core.spelling import FIELDS, in_python
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ T = TypeVar("T")
 LARGEST_NUMBER = 1e38  # values end up as float32
 
 
-@dataclass(frozen=True)
+@record
 class Option:
     flag: str
     topic: str
@@ -99,19 +100,28 @@ def option(default: object, *arguments: Any, **keywords: Any) -> Any:
     return entry
 
 
-def parameters(record: Any) -> Iterator[Parameter]:
+def parameters(options: Any) -> Iterator[Parameter]:
     """Yield the options of a dataclass, or of one of its instances."""
-    for entry in fields(record):
-        if "option" in entry.metadata and entry.name not in record.unused:
+    for entry in fields(options):
+        if "option" in entry.metadata and entry.name not in options.unused:
             yield Parameter(entry.name, entry.metadata["option"], entry.default)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@dataclass_transform(eq_default=False, kw_only_default=True)
+def with_options(cls: type[T]) -> type[T]:
+    """Make a dataclass of options. All share one __init__, since compiling one for each would slow the start."""
+    return dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
+
+
+@with_options
 class Options:
     """A record of options. Records are combined by inheriting from several, and each adds to `check`."""
 
     unused: ClassVar[frozenset[str]] = frozenset()  # inherited options that have no meaning here
     given = frozenset[str]()  # the options that `of` was given
+
+    def __init__(self, **values: Any) -> None:
+        vars(self).update({entry.name: entry.default for entry in fields(self)} | values)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -120,10 +130,10 @@ class Options:
         for name in given:
             if name not in known:
                 raise XbowError(f"Unknown parameter {name!r}. Did you mean {nearest(name, known)!r}?")
-        record = cls(**given)
-        record.given = frozenset(given)
-        record.check()
-        return record
+        options = cls(**given)
+        options.given = frozenset(given)
+        options.check()
+        return options
 
     @classmethod
     def flag(cls, name: str) -> str:
@@ -152,18 +162,18 @@ class Options:
         return value is not default and (default is None or as_list(value) != as_list(default))
 
 
-def rivals(record: Any) -> list[tuple[str, str]]:
+def rivals(options: Any) -> list[tuple[str, str]]:
     """Return the pairs of options that exclude each other."""
-    return [(name, declared.rival) for name, declared, _ in parameters(record) if declared.rival]
+    return [(name, declared.rival) for name, declared, _ in parameters(options) if declared.rival]
 
 
-def names_of(record: Any) -> frozenset[str]:
-    return frozenset(parameter.name for parameter in parameters(record))
+def names_of(options: Any) -> frozenset[str]:
+    return frozenset(parameter.name for parameter in parameters(options))
 
 
-def overridden(record: Any, defaults: Mapping[str, T], own: Mapping[str, T]) -> dict[str, T]:
+def overridden(options: Any, defaults: Mapping[str, T], own: Mapping[str, T]) -> dict[str, T]:
     """Return the defaults with the own values on top. An own option also displaces a default that excludes it."""
-    pairs = rivals(record)
+    pairs = rivals(options)
     displaced = {loser for pair in pairs for winner, loser in (pair, pair[::-1]) if winner in own}
     return {name: value for name, value in defaults.items() if name not in displaced} | dict(own)
 
@@ -173,13 +183,13 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else [value]
 
 
-def documented(record: Any = None) -> Callable[[T], T]:
+def documented(options: Any = None) -> Callable[[T], T]:
     """Put a record's options, by default the decorated class's own, into a docstring at the line {options}."""
 
     def complete(target: T) -> T:
         own = inspect.cleandoc(target.__doc__ or "")
         described = {line.partition(" ")[0] for line in own.splitlines()}
-        left = [entry for entry in parameters(record or target) if entry.name not in described]
+        left = [entry for entry in parameters(options or target) if entry.name not in described]
         target.__doc__ = own.replace("{options}", "\n".join(map(_described, left)))
         return target
 

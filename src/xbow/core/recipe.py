@@ -1,10 +1,9 @@
 """The settings of one numeric codebook, and the combinations of them that have no meaning."""
 
-from dataclasses import dataclass
-
 from xbow.core.encodings import ENCODINGS
 from xbow.core.errors import XbowError
 from xbow.core.limits import MAX_COMBINATIONS
+from xbow.core.record import record
 
 # Groups of options that cannot go together, with the reason.
 _CONFLICTS = (
@@ -19,7 +18,7 @@ _CONFLICTS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Recipe:
     size: int
     method: str

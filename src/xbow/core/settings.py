@@ -2,13 +2,13 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Literal, TypeAlias, TypeVar
 
 from xbow.core.encodings import ENCODINGS
 from xbow.core.errors import XbowError, shown
 from xbow.core.limits import MAX_GRAM, MAX_WORDS
-from xbow.core.option import Options, as_list, option
+from xbow.core.option import Options, as_list, option, with_options
 from xbow.core.recipe import Recipe
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ SINGLE = ""  # the name of the only stream of an input that is not given as stre
 _ENCODINGS_HELP = " ".join(f"{name}: {kind.summary}." for name, kind in ENCODINGS.items())
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ThreadOptions(Options):
     threads: int | None = option(
         None, "-threads", "Running", "Threads to use. Without it, one for each core that the process may use.", "N",
@@ -33,7 +33,7 @@ class ThreadOptions(Options):
     )  # fmt: skip
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ColumnOptions(Options):
     """What the user says of a table. docs/input.md has the rules for the rest."""
 
@@ -76,7 +76,7 @@ class ColumnOptions(Options):
         check_encoding(self.encoding)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class TokenOptions(Options):
     stop_chars: str = option(".,;:()?!*", "-stopChar", "Text", "Characters to remove from the text.", "CHARS")
 
@@ -86,7 +86,7 @@ class TokenOptions(Options):
             raise XbowError("-stopChar cannot hold a line break, which already separates tokens. Leave it out.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class Settings(TokenOptions, ColumnOptions):
     """Every option that shapes a bag."""
 

@@ -1,16 +1,15 @@
 """Cells: what frames are added up in. A cell is one stretch of one name's time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from xbow.core.arrays import Ints
 from xbow.core.frames import Frames, Roster
+from xbow.core.record import record
 from xbow.encode.spans import STRETCH_BITS, STRETCH_MASK, Ranges, Spans, cell_keys
 from xbow.kernels.groups import join_rosters
 
 
-@dataclass(frozen=True)
+@record
 class Cells:
     roster: Roster
     keys: Ints  # (n_cells,), ascending

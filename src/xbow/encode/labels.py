@@ -1,7 +1,7 @@
 """Giving bags the labels of a labels file."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
@@ -9,13 +9,14 @@ from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Roster
 from xbow.core.index import fact_columns, label_columns
 from xbow.core.names import match_names
+from xbow.core.record import record
 from xbow.encode.windows import SLACK
 
 DRIFT = 3e-7  # times that were once float32 are off by up to this share
 FAR = 10  # times a recording's length
 
 
-@dataclass(frozen=True)
+@record
 class Labels:
     origin: str
     table: pl.DataFrame  # row, name; time, or start and end; the labels and the facts

@@ -1,13 +1,12 @@
 """From bags back to frames: what each frame of a kept corpus takes from the bags that hold it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints
 from xbow.core.frames import Frames, Roster
 from xbow.core.index import key_columns
+from xbow.core.record import record
 from xbow.encode.spans import STRETCH_BITS, Ranges, Spans, cell_keys
 from xbow.kernels.groups import spread
 
@@ -23,7 +22,7 @@ class Locator:
         return cell_keys(owners[block.owners], self.spans.stretches(block))
 
 
-@dataclass(frozen=True)
+@record
 class Marks:
     """A number for each frame: that of the last bag that holds it, or else that of its name."""
 

@@ -1,7 +1,7 @@
 """The plan of the bags: which there are, what is known of each, and which frames of each stream it holds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Roster
 from xbow.core.index import fact_columns, key_columns, label_columns
 from xbow.core.labels import UNKNOWN, with_gaps_unknown
+from xbow.core.record import record
 from xbow.encode.align import align_names, lacking_error, merged_remarks
 from xbow.encode.labels import Labels, NoMatch, attach_labels, check_unit
 from xbow.encode.segments import Segments
@@ -20,7 +21,7 @@ from xbow.encode.windows import Windows
 from xbow.kernels.groups import factorise
 
 
-@dataclass(frozen=True)
+@record
 class Plan:
     index: pl.DataFrame
     ranges: dict[str, Ranges]  # for each stream

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError
 from xbow.core.frames import Frames, Units
 from xbow.core.model import Model, Scaling
+from xbow.core.record import record
 from xbow.encode.assign import Assigner
 from xbow.encode.cells import locate
 from xbow.encode.spans import Spans
@@ -24,7 +24,7 @@ SAMPLED_EVERY = 16  # frames, to be compared with the input scaling
 USUAL_RANGE = {"standardize": (-6, 6), "normalize": (-1, 2)}
 
 
-@dataclass(frozen=True)
+@record
 class Pooling:
     """What is wanted beyond one plain set of sums."""
 

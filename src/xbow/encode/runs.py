@@ -1,7 +1,6 @@
 """Runs of words over consecutive frames. A run can cross blocks, so they are counted from the trail of all frames."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -12,12 +11,13 @@ from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.errors import XbowError
 from xbow.core.limits import check_bags
 from xbow.core.model import Codebook
+from xbow.core.record import record
 from xbow.kernels.parallel import CACHE_BYTES, imap, slices
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@record
 class Trail:
     """Where every frame is, and which follows which."""
 

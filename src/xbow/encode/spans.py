@@ -4,7 +4,6 @@ The edges of all of a name's bags cut its time into stretches, numbered by how m
 range of stretches, so each frame is counted once, however much the bags overlap.
 """
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -12,12 +11,13 @@ import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.frames import Frames, Roster
+from xbow.core.record import record
 
 STRETCH_BITS = 32
 STRETCH_MASK = (1 << STRETCH_BITS) - 1
 
 
-@dataclass(frozen=True)
+@record
 class Ranges:
     """Which of one stream's frames each bag holds."""
 

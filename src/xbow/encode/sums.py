@@ -1,7 +1,7 @@
 """The sums of some blocks, cell by cell, and adding those of all blocks up."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats, Ints, Mask, Matrix, n_bytes, stacked, to_sparse
 from xbow.core.limits import check_bags
+from xbow.core.record import record
 from xbow.encode.cells import Cells, join_cells
 from xbow.encode.runs import Trail
 from xbow.encode.spans import STRETCH_BITS
@@ -49,7 +50,7 @@ class Tally(NamedTuple):
     n_far: Ints  # for each feature: how many of those lie far outside it
 
 
-@dataclass(frozen=True)
+@record
 class Sums:
     cells: Cells
     matrices: dict[Part, Matrix]  # a row a cell

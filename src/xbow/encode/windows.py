@@ -1,7 +1,5 @@
 """Time windows. Centres and edges are float32, as in openXBOW, which decides the frames on a boundary."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import polars as pl
 
@@ -9,6 +7,7 @@ from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames, Roster
 from xbow.core.limits import MAX_TIME, MAX_WINDOWS, check_memory
+from xbow.core.record import record
 from xbow.encode.spans import Ranges
 from xbow.kernels.groups import spread
 
@@ -16,7 +15,7 @@ SLACK = 1e-4  # a centre this far past the last frame still gets its window
 INDEX_BYTES = 100  # for each window
 
 
-@dataclass(frozen=True)
+@record
 class Windows:
     width: float
     hop: float

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from xbow.core.arrays import Mask
 from xbow.core.frames import Frames, Roster
 from xbow.core.progress import track
+from xbow.core.record import record
 from xbow.kernels.groups import Pile, join_rosters
 
 T = TypeVar("T")
@@ -114,7 +115,7 @@ class KeptCorpus(Corpus):
         return replace(super().keep(partial(_after_changes, changes, same)), sizes=self.sizes)
 
 
-@dataclass(frozen=True)
+@record
 class Held:
     """A part whose block is in memory."""
 

@@ -1,15 +1,14 @@
 """The options that say how frames are made from recordings, images and texts."""
 
 import os
-from dataclasses import dataclass
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.option import option, parameters
+from xbow.core.option import option, parameters, with_options
 from xbow.core.settings import TokenOptions
 from xbow.extract.kinds import KINDS, OF_MODELS, OF_WORD_VECTORS, kind_of
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ExtractOptions(TokenOptions):
     # fmt: off
     features: str | os.PathLike[str] | None = option(

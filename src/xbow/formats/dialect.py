@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints
+from xbow.core.record import record
 from xbow.kernels.groups import spread
 
 _ESCAPES = {"\\\\": "\\", "\\'": "'", '\\"': '"', "\\%": "%", "\\n": "\n", "\\r": "\r", "\\t": "\t"}
@@ -23,7 +24,7 @@ class Irregular(Exception):
     """A plain split at the separators would misread these rows."""
 
 
-@dataclass(frozen=True)
+@record
 class Grid:
     """The rows that are not empty. Cells still have their quotes."""
 

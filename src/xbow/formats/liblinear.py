@@ -1,7 +1,6 @@
 """LIBLINEAR's logistic models, and their predictions as JSON."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -11,12 +10,13 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Floats, Matrix
 from xbow.core.errors import XbowError
+from xbow.core.record import record
 from xbow.formats.lines import Lines
 
 SOLVERS = ("L2R_LR", "L1R_LR", "L2R_LR_DUAL")
 
 
-@dataclass(frozen=True)
+@record
 class Logistic:
     path: str
     labels: list[int]

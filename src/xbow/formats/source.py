@@ -7,7 +7,6 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 
 from xbow.core import limits
 from xbow.core.errors import XbowError
+from xbow.core.record import record
 from xbow.formats.dialect import Dialect
 from xbow.formats.paths import STANDARD
 
@@ -25,7 +25,7 @@ HEAD_LINES = 8
 GZIP = b"\x1f\x8b"
 
 
-@dataclass(frozen=True)
+@record
 class Chunk:
     """Whole rows of one input, which any thread or worker can load."""
 

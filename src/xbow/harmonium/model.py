@@ -7,7 +7,6 @@ With binary inputs x, standardised real inputs z and Gaussian hidden units h,
 The mean of h given the inputs, v = x W + z U, is the learned representation, and the class is the argmax of V v.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from scipy.sparse import csr_array
 from xbow.core.arrays import Floats, Matrix, Sparse, to_dense
 from xbow.core.limits import check_bags
 from xbow.core.model import Scaling
+from xbow.core.record import record
 from xbow.kernels.scaling import scale
 
 
@@ -30,7 +30,7 @@ class Weights(NamedTuple):
         return x @ self.w + z @ self.u
 
 
-@dataclass(frozen=True)
+@record
 class Views:
     """Samples as they were read: the binary views side by side, and the real ones."""
 
@@ -48,7 +48,7 @@ class Views:
         return scale(to_dense(self.real), scaling)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class HarmoniumModel:
     """All that a model file stores."""
 

@@ -1,13 +1,11 @@
 """How to train a harmonium: the options that the command and the Python class share."""
 
-from dataclasses import dataclass
-
-from xbow.core.option import Options, option
+from xbow.core.option import Options, option, with_options
 
 C2 = 1000.0
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class TrainingOptions(Options):
     # fmt: off
     units: int = option(10, "-units", "Model", "Number of hidden units.", "K", int, low=1, high=4096)

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.sparse import csr_array
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import shown
 from xbow.core.labels import as_labels
+from xbow.core.record import record
 from xbow.formats.lines import Lines
 from xbow.formats.sparse_pairs import MAX_INDEX, parse_pairs, split_words
 
@@ -22,7 +22,7 @@ _PATHS = ("train-data", "test-data")
 _KEYS = (*_LIMITS, *_TOLERANCES, "class number", *_WIDTHS, *_PATHS)
 
 
-@dataclass(frozen=True)
+@record
 class Experiment:
     paths: list[str]  # of the training and the test data
     widths: list[int]  # of the text, the SIFT and the real view
@@ -30,7 +30,7 @@ class Experiment:
     training: dict[str, Any]  # under the names of TrainingOptions
 
 
-@dataclass(frozen=True)
+@record
 class Partition:
     index: pl.DataFrame  # name, label_0
     binary: list[Matrix]  # text and SIFT

@@ -4,7 +4,7 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from xbow.core.errors import XbowError, shown
 from xbow.core.extraction import check_extraction
 from xbow.core.model import StoredModel
 from xbow.core.option import as_list
+from xbow.core.record import record
 from xbow.core.settings import ColumnOptions
 from xbow.engine.corpus import Corpus, KeptCorpus, Runner
 from xbow.extract.interface import FileExtractor, TextExtractor
@@ -50,7 +51,7 @@ JUDGED_ITEMS = 20  # of a list of strings, to tell paths from texts
 _FILE_ENDINGS = {*READERS, ".txt", *(own for endings in ENDINGS.values() for own in endings)}
 
 
-@dataclass(frozen=True)
+@record
 class Input:
     """One stream's input, found but not yet read."""
 

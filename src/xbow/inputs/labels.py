@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from xbow.core.cells import as_text, seconds
 from xbow.core.errors import XbowError, shown, some
 from xbow.core.labels import as_labels
 from xbow.core.layout import heading_of
+from xbow.core.record import record
 from xbow.encode.labels import Labels
 from xbow.formats.paths import Watch, as_paths, find_files
 from xbow.formats.readers.registry import READERS
@@ -98,7 +98,7 @@ def _of_tables(
     return Labels(origin, rows, label_names, parsed.locate, is_by_place=by_place)
 
 
-@dataclass(frozen=True)
+@record
 class _Parsed:
     """The rows of all files, one after the other."""
 

@@ -1,16 +1,15 @@
 """The options on reading a run's inputs: each stream's own, and those that all streams share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.option import names_of, option, overridden
+from xbow.core.option import names_of, option, overridden, with_options
 from xbow.core.settings import SINGLE, Settings, ThreadOptions
 from xbow.extract.options import ExtractOptions
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class StreamOptions(ExtractOptions, Settings):
     """All that shapes one stream's bags."""
 
@@ -20,7 +19,7 @@ DATA = ("inputs", "test", "partitions")
 _OF_A_STREAM = {*DATA, *names_of(StreamOptions)} - {"window"}
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class InputOptions(ThreadOptions, StreamOptions):
     # fmt: off
     inputs: Any = option(

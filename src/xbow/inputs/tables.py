@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import chain, starmap
 from typing import TypeAlias, TypeVar
@@ -14,6 +14,7 @@ from xbow.core import limits
 from xbow.core.errors import XbowError
 from xbow.core.layout import TEXT
 from xbow.core.model import StoredModel
+from xbow.core.record import record
 from xbow.core.settings import Settings
 from xbow.engine.corpus import Auditor, Corpus, Part, Runner
 from xbow.formats.readers.table import Form, Table, check_agreement
@@ -28,7 +29,7 @@ Use: TypeAlias = Callable[[Corpus, Verdict], T]  # walks the corpus once. It may
 MOST_READINGS = 5
 
 
-@dataclass(frozen=True)
+@record
 class Tables:
     """The tables of one input, which are opened as their turn comes."""
 

@@ -1,13 +1,13 @@
 """Rows that are computed when they are read, so that a changed copy of a large array need not be held."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from xbow.core.arrays import Floats, Ints
+from xbow.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class LazyRows:
     """Stands in for an array of `shape` that is only read by rows. `read` must return a new array."""
 

@@ -1,16 +1,16 @@
 """Column statistics that add up over blocks, and the scalings made from them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.core.model import Scaling, ScalingKind
+from xbow.core.record import record
 from xbow.kernels.parallel import slices
 
 
-@dataclass(frozen=True)
+@record
 class Summary:
     """Of some rows: the means and the summed squared deviations to standardize, the extremes to normalize."""
 

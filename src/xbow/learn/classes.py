@@ -1,6 +1,5 @@
 """The frames of each class, for -supervised."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -11,12 +10,13 @@ from xbow.core.errors import XbowError
 from xbow.core.frames import Frames
 from xbow.core.index import label_columns
 from xbow.core.labels import UNKNOWN, are_numbers
+from xbow.core.record import record
 from xbow.encode.members import Locator
 from xbow.encode.spans import Ranges, Spans
 from xbow.engine.corpus import KeptCorpus
 
 
-@dataclass(frozen=True)
+@record
 class Members:
     """The frames order[start:stop] of some bags, bag after bag. Windows overlap, so they are never listed."""
 

@@ -1,5 +1,6 @@
 """Choosing the training frames."""
 
+from collections import deque
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from xbow.core.limits import check_memory
 from xbow.core.model import Scaling
 from xbow.engine.corpus import KeptCorpus
 from xbow.kernels.java_random import JavaRandom
+from xbow.kernels.parallel import imap
 from xbow.kernels.scaling import scale
 
 DEFAULT_FRAMES, DEFAULT_FRAMES_A_WORD = 500_000, 64
@@ -51,11 +53,11 @@ def gather(
     places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
     rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]
     frames = np.empty((len(chosen), width), np.float32)
-    for place, taken in zip(places, corpus.map("sampling", partial(_take, positions, scaling), rows), strict=True):
-        frames[place] = taken
+    # Touching fresh memory is most of the cost, so all threads share that too.
+    deque(imap(frames.__setitem__, places, corpus.map("sampling", partial(_take, positions, scaling), rows)), maxlen=0)
     return frames
 
 
 def _take(positions: slice | list[int], scaling: Scaling | None, block: Frames, rows: Ints) -> Floats:
-    taken = block.features[:, positions][rows]
-    return scale(taken, scaling, out=taken)
+    own = block.features[:, positions]
+    return scale(own if len(rows) == len(own) else own[rows], scaling)

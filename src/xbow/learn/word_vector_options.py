@@ -1,12 +1,10 @@
 """How to train word vectors: the options that the command and the Python class share."""
 
-from dataclasses import dataclass
-
-from xbow.core.option import option
+from xbow.core.option import option, with_options
 from xbow.core.settings import TokenOptions
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class CbowOptions(TokenOptions):
     # fmt: off
     dimensions: int = option(100, "-dimensions", "Training", "The length of a vector.", "N", int, low=1, high=10_000)

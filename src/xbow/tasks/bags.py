@@ -1,7 +1,6 @@
 """Bags as users get them, and the way to write them."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -12,6 +11,7 @@ from xbow.core.errors import XbowError
 from xbow.core.index import has_names, label_columns, label_headings, time_columns
 from xbow.core.labels import UNKNOWN, LabelKind, as_labels
 from xbow.core.option import as_list, documented
+from xbow.core.record import record
 from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.writers.parquet import as_data_frame
 from xbow.formats.writers.registry import write_bags
@@ -20,7 +20,7 @@ from xbow.tasks.job import working
 from xbow.tasks.options import PathLike, WritingOptions
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Bags(BagTable):
     """Bags with what is known of them, as `bag` and `read_bags` return them.
 

@@ -1,7 +1,7 @@
 """A job that has been read and kept, so that it can be learned from, whole or in parts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from xbow.core.frames import Frames, Roster
 from xbow.core.index import column_headed, label_columns
 from xbow.core.layout import TEXT
 from xbow.core.model import Chain, Model
+from xbow.core.record import record
 from xbow.core.settings import Settings
 from xbow.encode.labels import left_over
 from xbow.encode.members import Locator, Marks
@@ -35,7 +36,7 @@ class Stream(NamedTuple):
     has_times: bool
 
 
-@dataclass(frozen=True)
+@record
 class Dataset:
     streams: dict[str, Stream]
     spans: Spans

@@ -1,6 +1,6 @@
 """Fusing files of bags with a harmonium."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from xbow.core.identity import digest
 from xbow.core.index import PREDICTION, has_names, time_columns
 from xbow.core.labels import UNKNOWN, are_numbers, as_labels
 from xbow.core.option import names_of
+from xbow.core.record import record
 from xbow.encode.labels import Labels
 from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.writers.registry import write_bags, writer_for
@@ -38,7 +39,7 @@ from xbow.tasks.score import write_json
 from xbow.tasks.score_bags import read_labelled, with_labels
 
 
-@dataclass(frozen=True)
+@record
 class Samples:
     index: pl.DataFrame
     label: Label

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ from xbow.core import log
 from xbow.core.errors import XbowError, some
 from xbow.core.implied import with_settings
 from xbow.core.model import Chain
+from xbow.core.record import record
 from xbow.core.settings import SINGLE
 from xbow.encode.labels import Labels
 from xbow.encode.plan import spans_for
@@ -50,7 +51,7 @@ def working(n_threads: int | None, scheduler: str | None = None) -> Iterator[Run
         ) from error
 
 
-@dataclass(frozen=True)
+@record
 class Job:
     inputs: dict[str, Input]  # for each stream, in the order of their columns
     labels: Labels | None

@@ -1,12 +1,11 @@
 """The options of each task. They need no heavy import, so that the help is instant."""
 
 import os
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.limits import MAX_WORDS
-from xbow.core.option import Options, as_list, names_of, option
+from xbow.core.option import Options, as_list, names_of, option, with_options
 from xbow.core.settings import ColumnOptions, Settings, ThreadOptions, check_encoding
 from xbow.extract.options import ExtractOptions
 from xbow.harmonium.options import TrainingOptions
@@ -20,7 +19,7 @@ PICTURES = (".png", ".svg", ".pdf")
 LEARNING = names_of(Settings) - names_of(ColumnOptions) - {"window", "frame_step"}
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class WritingOptions(Options):
     # fmt: off
     write_name: bool = option(False, "-writeName", "Output", "Write each bag's name.")
@@ -48,7 +47,7 @@ class WritingOptions(Options):
             raise XbowError(f"-arffLabels takes different classes, without ?; found {','.join(classes)}.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class CodebookOptions(InputOptions):
     # fmt: off
     codebook: PathLike | None = option(
@@ -64,7 +63,7 @@ class CodebookOptions(InputOptions):
         check_encoding(self.codebook_encoding)
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class BagOptions(WritingOptions, CodebookOptions):
     # fmt: off
     output: PathLike | tuple[PathLike, ...] = option(
@@ -93,7 +92,7 @@ class BagOptions(WritingOptions, CodebookOptions):
             raise XbowError("-collapse merges the repeats among units. Give `-oi units.km` or `-oi units.parquet`.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ScoringOptions(Options):
     # fmt: off
     groups: str | None = option(
@@ -111,7 +110,7 @@ class ScoringOptions(Options):
     # fmt: on
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class GridOptions(ScoringOptions, InputOptions):
     # fmt: off
     sizes: tuple[int, ...] = option(
@@ -131,7 +130,7 @@ class GridOptions(ScoringOptions, InputOptions):
                 )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class SweepOptions(WritingOptions, GridOptions):
     # fmt: off
     partitions: Any = option(
@@ -154,7 +153,7 @@ class SweepOptions(WritingOptions, GridOptions):
             raise XbowError(f"{self.flag(idle[0])} is an option of -score. Give that too.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class PlotOptions(Options):
     plot: PathLike | None = option(None, "-plot", "Output", "Draw a picture: .png, .svg or .pdf.", "FILE")
 
@@ -164,7 +163,7 @@ class PlotOptions(Options):
             raise XbowError(f"{self.plot}: unknown kind of picture. End the name in {', '.join(PICTURES)}.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ScoreOptions(PlotOptions, GridOptions):
     # fmt: off
     train: Any = option(
@@ -196,7 +195,7 @@ class ScoreOptions(PlotOptions, GridOptions):
             )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class PredictOptions(CodebookOptions):
     unused = LEARNING | {"codebook_encoding"}
     # fmt: off
@@ -209,7 +208,7 @@ class PredictOptions(CodebookOptions):
     # fmt: on
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class InspectOptions(PlotOptions, CodebookOptions):
     unused = LEARNING | {"window", "frame_step"}
     # fmt: off
@@ -222,7 +221,7 @@ class InspectOptions(PlotOptions, CodebookOptions):
     # fmt: on
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class ExtractingOptions(InputOptions):
     unused = (LEARNING - {"stop_chars"}) | {"window", "frame_step", "labels", "label_delay", "streams", "use"}
     # fmt: off
@@ -239,12 +238,12 @@ class ExtractingOptions(InputOptions):
             raise XbowError("-features is missing. Say which to extract, as in `-features compare`.")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class TextOptions(ThreadOptions, CbowOptions, ColumnOptions):
     unused = frozenset({"name", "time", "time_unit", "label", "use", "attributes_alt", "missing"})
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class EmbedOptions(TextOptions):
     # fmt: off
     inputs: Any = option(
@@ -256,7 +255,7 @@ class EmbedOptions(TextOptions):
     # fmt: on
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@with_options
 class HarmoniumOptions(ThreadOptions, TrainingOptions, ColumnOptions):
     unused = frozenset({"time", "time_unit", "text", "use", "attributes_alt"})
     # fmt: off

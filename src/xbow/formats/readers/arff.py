@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import cache, partial
 
 import arff
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
+from xbow.core.record import record
 from xbow.formats.dialect import ARFF_QUOTED, Dialect, arff_quoted, first_lines
 from xbow.formats.readers.delimited import FIRST_ROW, Delimited, Sniffed
 from xbow.formats.readers.sample import Sample
@@ -27,7 +27,7 @@ _TYPES = {
 SAMPLE_CELLS = 200_000  # sparse rows are short, but they are judged in full
 
 
-@dataclass(frozen=True)
+@record
 class Attribute:
     name: str
     declared: Declared | None  # None for a type that ARFF does not have, such as openSMILE's `unknown`
@@ -42,7 +42,7 @@ class Attribute:
         return "0" if self.declared is Declared.NUMBERS else ""
 
 
-@dataclass(frozen=True)
+@record
 class ArffHeader:
     relation: str
     attributes: list[Attribute]

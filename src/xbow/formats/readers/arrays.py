@@ -16,6 +16,7 @@ import polars as pl
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError
 from xbow.core.layout import FEATURE, NAME
+from xbow.core.record import record
 from xbow.formats.lines import Lines
 from xbow.formats.paths import without_ending
 from xbow.formats.readers.sample import Sample
@@ -122,7 +123,7 @@ def open_npz(path: str, opening: Opening) -> Table:
     return _table(path, shapes[0], loaders, is_cheap=False)
 
 
-@dataclass(frozen=True)
+@record
 class Npy:
     """An array in a file. Rows are read, not mapped: a mapped file that is cut short would end the process."""
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
+from xbow.core.record import record
 from xbow.formats.dialect import Dialect, Grid, Irregular
 from xbow.formats.readers.arff_rows import expand_sparse, without_weights
 from xbow.formats.readers.sample import Sample
@@ -149,7 +150,7 @@ class Delimited:
         return Place(where, self.dialect.unquote(grid.row(own_row))[column])
 
 
-@dataclass(frozen=True)
+@record
 class Sniffed:
     """What the first lines of a CSV or ARFF file tell."""
 

@@ -1,16 +1,16 @@
 """Some rows of a table in one form for all formats, so that the content of its columns can be judged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats
 from xbow.core.cells import as_numbers
+from xbow.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Sample:
     columns: list[int]  # the table's columns that it has
     numbers: Floats  # (n_rows, len(columns)), float64, NaN where a cell is no number

@@ -14,6 +14,7 @@ import polars as pl
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError, first_difference, shown
 from xbow.core.extraction import difference
+from xbow.core.record import record
 from xbow.formats.readers.sample import Sample
 from xbow.formats.source import HEAD_BYTES, Chunk, opened, origin_of
 
@@ -28,7 +29,7 @@ class Declared(Enum):
     NESTED = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Head:
     n_columns: int
     headings: tuple[str, ...] | None = None
@@ -40,7 +41,7 @@ class Head:
     notes: Mapping[str, Any] = field(default_factory=dict)  # what xbow wrote into a Parquet file's metadata
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """The columns that are wanted, by the form that they are wanted in."""
 
@@ -59,7 +60,7 @@ class Place(NamedTuple):
     content: object
 
 
-@dataclass(frozen=True)
+@record
 class Rows:
     """Parsed rows, from one piece or more: chunks of files, or arrays."""
 
@@ -78,7 +79,7 @@ class Form(Protocol):
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows: ...
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     origin: str
     head: Head

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
@@ -15,6 +14,7 @@ from xbow.core.errors import XbowError
 from xbow.core.index import PREDICTION, label_columns, time_columns
 from xbow.core.labels import LabelKind
 from xbow.core.progress import track
+from xbow.core.record import record
 from xbow.formats.writers.numbers import dense_rows
 from xbow.kernels.parallel import imap, slices
 
@@ -24,7 +24,7 @@ FEWEST_DECIMALS, MOST_DECIMALS = 2, 9
 FITTED_LABEL = "training_label"
 
 
-@dataclass(frozen=True)
+@record
 class Style:
     """How to write bags as text."""
 
@@ -43,7 +43,7 @@ class Style:
         return ["name"] * self.has_names + times + value_headings(bags.n_columns)
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     path: str
     style: Style
