@@ -5,13 +5,13 @@ from scipy.sparse import csr_array
 from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
-from xbow.analysis.linear import fit
+from xbow.analysis.linear import Design, fit
 from xbow.analysis.prediction import scores
 from xbow.analysis.targets import Targets
 
 
 def scored(values, labels, others, cost):
-    [predictor] = fit(values, Targets(labels, np.arange(len(labels))), "standardize", [cost])
+    predictor = Design(values, "standardize").fit(Targets(labels, np.arange(len(labels))), cost)
     return scores(predictor, others)
 
 
@@ -27,6 +27,15 @@ def test_the_model_is_scikit_learns_on_scaled_bags(n_columns, n_classes):
     expected = np.column_stack([-theirs, theirs]) if n_classes == 2 else theirs
     assert_allclose(scored(values, classes.astype(str), others, 2), expected, atol=0.01)
     assert_allclose(scored(values, classes * 1.0, others, 2)[:, 0], Ridge(0.25).fit(known, classes).predict(unknown))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_dense_and_sparse_rows_give_one_model_for_uneven_classes(n_classes):
+    rng = np.random.default_rng(0)
+    classes = np.minimum(rng.geometric(0.4, 90) - 1, n_classes - 1)
+    rows, targets = (rng.normal(size=(90, 12)) + np.eye(12)[classes]) / 4, Targets(classes.astype(str), np.arange(90))
+    for ours, theirs in zip(*(fit(own, targets, [0.01, 1, 100]) for own in (rows, csr_array(rows))), strict=True):
+        assert_allclose(scores(ours, rows), scores(theirs, rows), atol=0.02)
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5])

@@ -1,6 +1,8 @@
 """The linear model that scores bags: an SVM for classes, ridge regression for numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,37 +11,66 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from xbow.analysis.targets import Targets
-from xbow.core.arrays import Floats, Matrix, Sparse, is_mostly_zero, to_dense
+from xbow.core.arrays import Floats, Ints, Matrix, Sparse, is_mostly_zero, to_dense
 from xbow.core.model import Predictor
+from xbow.kernels import svm
+from xbow.kernels.parallel import slices
+
+MOST_AXES = 3000  # finding them takes time by the cube
+MODEL_BYTES = 32 << 20  # of a table with a value for each bag and each of the models that are solved together
 
 
-def fit(values: Matrix, targets: Targets, scaling: str, costs: Sequence[float]) -> list[Predictor]:
-    """Return a model for each cost C. Its weights are for the values as they are, with the scaling worked in."""
+class Design:
+    """Training bags as the solvers see them: scaled and, where that pays, on their principal axes. It has no labels."""
+
+    def __init__(self, values: Matrix, scaling: str) -> None:
+        scaled, self.means, self.factors = _scaled(values, scaling)
+        self.rows: Matrix = scaled
+        self.to_columns: list[Floats] = []  # their product turns weights on the rows into weights on the columns
+        if isinstance(scaled, np.ndarray) and min(scaled.shape) <= MOST_AXES:
+            self.rows, self.to_columns = _on_axes(scaled)
+
+    def fit(self, targets: Targets, cost: float) -> Predictor:
+        """Return the model of all rows. Its weights are for the values as they were, with the scaling worked in."""
+        [model] = fit(self.rows, targets, [cost])
+        weights = reduce(np.matmul, self.to_columns, model.weights) * self.factors
+        return replace(model, weights=weights, intercepts=model.intercepts - weights @ self.means)
+
+
+def fit(rows: Matrix, targets: Targets, costs: Sequence[float]) -> list[Predictor]:
+    """Return a model for each cost C, from some rows of a Design."""
     classes, codes = ((), targets.labels) if targets.are_numbers else np.unique(targets.labels, return_inverse=True)
-    names = tuple(map(str, classes))
     if (codes == codes[0]).all():
-        return [Predictor("", names, np.zeros((1, values.shape[1])), codes[:1].astype(np.float64))] * len(costs)
-    scaled, means, factors = _scaled(values, scaling)
-    is_wide = isinstance(scaled, np.ndarray) and scaled.shape[0] < scaled.shape[1]
-    known, to_rows = _in_span(scaled) if is_wide else (scaled, None)
-    predictors = []
-    for cost in costs:
-        weights, intercepts = _solve(known, codes, cost, are_numbers=targets.are_numbers)
-        weights = (weights if to_rows is None else weights @ to_rows @ scaled) * factors
-        predictors.append(Predictor("", names, weights, intercepts - weights @ means))
-    return predictors
+        solutions = [np.append(np.zeros(rows.shape[1]), codes[0])[None]] * len(costs)
+    elif targets.are_numbers:
+        solutions = [_solution(Ridge(1 / (2 * cost)).fit(rows, codes)) for cost in costs]
+    elif isinstance(rows, np.ndarray):
+        solutions = _dense_svms(rows, codes, costs)
+    else:  # the primal solver draws no random numbers, while the dual one shares its generator among threads
+        machines = (LinearSVC(C=cost, dual=False, class_weight="balanced", tol=1e-3) for cost in costs)
+        solutions = [_solution(machine.fit(rows, codes)) for machine in machines]
+    if len(classes) == 2:  # one model serves both
+        solutions = [np.vstack([-own, own]) for own in solutions]
+    return [Predictor("", tuple(map(str, classes)), own[:, :-1], own[:, -1]) for own in solutions]
 
 
-def _solve(values: Matrix, labels: np.ndarray, cost: float, *, are_numbers: bool) -> tuple[Floats, Floats]:
-    """Return the weights and the intercepts, with a row for each class."""
-    if are_numbers:
-        ridge = Ridge(1 / (2 * cost)).fit(values, labels)
-        return ridge.coef_[None], np.array([ridge.intercept_])
-    # The primal solver draws no random numbers. The dual one shares its generator among threads.
-    svm = LinearSVC(C=cost, dual=False, class_weight="balanced", tol=1e-3).fit(values, labels)
-    if len(svm.classes_) == 2:  # scikit-learn keeps the second's row only
-        return np.vstack([-svm.coef_, svm.coef_]), np.concatenate([-svm.intercept_, svm.intercept_])
-    return svm.coef_, svm.intercept_
+def _solution(fitted: Ridge | LinearSVC) -> Floats:
+    """Return a row of weights for each model, with the intercept last."""
+    return np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
+
+
+def _dense_svms(rows: Floats, codes: Ints, costs: Sequence[float]) -> list[Floats]:
+    """Solve LinearSVC's problems: each class against the rest, or the second of two, with balanced weights."""
+    counts = np.bincount(codes)
+    balance = (len(codes) / len(counts) / counts)[codes, None]
+    classes = [1] if len(counts) == 2 else range(len(counts))
+    own_costs, own_classes = np.repeat(costs, len(classes)), np.tile(classes, len(costs))
+    with_ones, solved = np.column_stack([rows, np.ones(len(rows))]), []
+    for models in slices(len(own_costs), 8 * len(rows), MODEL_BYTES):
+        is_own = codes[:, None] == own_classes[models]
+        weights = np.where(is_own | (len(counts) == 2), balance, 1) * own_costs[models]
+        solved.append(svm.solve(with_ones, np.where(is_own, 1.0, -1.0), weights).T)
+    return np.split(np.vstack(solved), len(costs))
 
 
 def _scaled(values: Matrix, scaling: str) -> tuple[Matrix, Floats, Floats]:
@@ -69,12 +100,13 @@ def _with_short_indexes(values: Matrix) -> Sparse:
     return csr_array((sparse.data, sparse.indices.astype(np.int32), sparse.indptr.astype(np.int32)), sparse.shape)
 
 
-def _in_span(values: Floats) -> tuple[Floats, Floats]:
-    """The weights lie in the span of the rows, so coordinates there give the same model with fewer columns.
+def _on_axes(values: Floats) -> tuple[Floats, list[Floats]]:
+    """Return the rows' coordinates on all their principal axes, and the factors of those axes.
 
-    Return the rows' coordinates, and the matrix that turns weights on those into a weighting of the rows.
+    They give the same model. Wide bags have fewer such columns, and the solver needs fewer steps on any.
     """
-    squares, axes = np.linalg.eigh(values @ values.T)
+    is_wide = values.shape[0] < values.shape[1]
+    squares, axes = np.linalg.eigh(values @ values.T if is_wide else values.T @ values)
     kept = squares >= 1e-10 * squares[-1]
-    lengths = np.sqrt(squares[kept].clip(1e-300))
-    return axes[:, kept] * lengths, (axes[:, kept] / lengths).T
+    axes, lengths = axes[:, kept], np.sqrt(squares[kept].clip(1e-300))
+    return (axes * lengths, [(axes / lengths).T, values]) if is_wide else (values @ axes, [axes.T])

@@ -1,7 +1,6 @@
 """Choosing and fitting a model on training bags alone, and predicting others: once for a test set, or fold by fold."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -56,18 +55,18 @@ class Predicted(NamedTuple):
 
 def fit_best(candidates: Iterable[Candidate], targets: Targets, search: Search, *, is_only_one: bool) -> Fitted:
     """Choose the candidate, the scaling and C by folds of the training bags, and fit that model on all of them."""
-    settings = list(product(search.scalings, search.costs))
-    has_choice = len(targets) > 1 and (len(settings) > 1 or not is_only_one)
+    has_choice = len(targets) > 1 and (len(search.scalings) * len(search.costs) > 1 or not is_only_one)
     folds = _inner_folds(targets, search.seed) if has_choice else []
 
-    def rated(candidate: Candidate) -> tuple[float, int, Candidate]:
-        merits = _merits(candidate.train, targets, folds, search) if folds else [0.0]
-        return max(merits), int(np.argmax(merits)), candidate
+    def rated() -> Iterator[tuple[float, Candidate, linear.Design, Choice]]:
+        for candidate, scaling in ((candidate, scaling) for candidate in candidates for scaling in search.scalings):
+            design = linear.Design(candidate.train, scaling)
+            merits = _merits(design.rows, targets, folds, search.costs) if folds else [0.0]
+            cost = float(search.costs[int(np.argmax(merits))])
+            yield max(merits), candidate, design, {**candidate.choice, "scaling": scaling, "C": cost}
 
-    _, place, best = max(map(rated, candidates), key=lambda rating: rating[0])
-    scaling, cost = settings[place]
-    [predictor] = linear.fit(best.train, targets, scaling, [cost])
-    return Fitted(best, predictor, {**best.choice, "scaling": scaling, "C": float(cost)})
+    _, best, design, choice = max(rated(), key=lambda rating: rating[0])
+    return Fitted(best, design.fit(targets, float(choice["C"])), choice)
 
 
 def predict_held(fitted: Fitted) -> Predicted:
@@ -93,15 +92,13 @@ def _inner_folds(targets: Targets, seed: int) -> list[Fold]:
     return folds[: 1 + np.cumsum([len(fold.held) for fold in folds]).searchsorted(ENOUGH_HELD_OUT)]
 
 
-def _merits(values: Matrix, targets: Targets, folds: list[Fold], search: Search) -> list[float]:
-    """Return the merit of each scaling with each cost."""
+def _merits(rows: Matrix, targets: Targets, folds: list[Fold], costs: Sequence[float]) -> list[float]:
+    """Return the merit of each cost."""
 
-    def run(job: tuple[Fold, str]) -> list[np.ndarray]:
-        (kept, held), scaling = job
-        predictors = linear.fit(values[kept], targets.take(kept), scaling, search.costs)
-        return [decide(predictor.classes, scores(predictor, values[held])) for predictor in predictors]
+    def run(fold: Fold) -> list[np.ndarray]:
+        predictors, held = linear.fit(rows[fold.kept], targets.take(fold.kept), costs), rows[fold.held]
+        return [decide(predictor.classes, scores(predictor, held)) for predictor in predictors]
 
-    jobs, n_settings = list(product(folds, search.scalings)), len(search.scalings) * len(search.costs)
-    runs = [predicted for job in track(imap(run, jobs), "choosing C", len(jobs)) for predicted in job]
+    by_cost = zip(*track(imap(run, folds), "choosing C", len(folds)), strict=True)
     truth = np.concatenate([targets.labels[fold.held] for fold in folds])
-    return [merit(measure(truth, np.concatenate(runs[place::n_settings]))) for place in range(n_settings)]
+    return [merit(measure(truth, np.concatenate(guesses))) for guesses in by_cost]

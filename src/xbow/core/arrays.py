@@ -4,14 +4,13 @@ import math
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
-from numpy.typing import NDArray
 
 if TYPE_CHECKING:  # scipy is slow to import, so it is loaded only where sparse values arise
     from scipy.sparse import csr_array
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]  # numpy.typing would slow the start
+Ints: TypeAlias = np.ndarray[Any, np.dtype[np.integer[Any]]]
+Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 Sparse: TypeAlias = "csr_array"
 Matrix: TypeAlias = Union[Floats, "csr_array"]
 

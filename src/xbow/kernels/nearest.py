@@ -98,7 +98,7 @@ class Searcher:
     @np.errstate(all="ignore")  # what overflows is not sure, and goes on to float64
     def _by_product(self, frames: Floats, folded: Floats, ranks: Sequence[int]) -> tuple[Ints, Ints]:
         """Return the nearest words by their scores, and the frames for which rounding may have misled."""
-        rows, squares = extend(frames, self.centre, folded.dtype)
+        rows, squares = extend(frames, self.centre, folded.dtype.type)
         found, scores = lowest(rows, folded, ranks[-1])
         cuts = np.array([rank for rank in ranks if rank < len(self.words)])
         gaps = scores[:, cuts] - scores[:, cuts - 1]
@@ -119,7 +119,7 @@ class Searcher:
 
         Among many words, a near tie at the cut is common. Only the words in that tie are measured again.
         """
-        rows, squares = extend(frames, self.centre, folded.dtype)
+        rows, squares = extend(frames, self.centre, folded.dtype.type)
         table = rows @ folded
         parted = np.partition(table, n_nearest, axis=1)
         last_in, first_out = parted[:, :n_nearest].max(axis=1), parted[:, n_nearest]

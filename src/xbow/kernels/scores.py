@@ -4,7 +4,6 @@
 """
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from xbow.core.arrays import Floats, Ints
 from xbow.kernels.parallel import CACHE_BYTES, slices
@@ -15,7 +14,7 @@ ARGMIN_UP_TO = 14  # beyond this many words a frame, one partition beats repeate
 
 
 @np.errstate(over="ignore")
-def extend(frames: Floats, centre: Floats, dtype: DTypeLike = np.float32) -> tuple[Floats, Floats]:
+def extend(frames: Floats, centre: Floats, dtype: type[np.floating] = np.float32) -> tuple[Floats, Floats]:
     """Return the rows [x - centre, 1] and the squares |x - centre|²."""
     rows = np.empty((len(frames), len(centre) + 1), dtype)
     rows[:, -1] = 1
@@ -24,7 +23,7 @@ def extend(frames: Floats, centre: Floats, dtype: DTypeLike = np.float32) -> tup
 
 
 @np.errstate(over="ignore")
-def fold(words: Floats, centre: Floats, dtype: DTypeLike = np.float32) -> Floats:
+def fold(words: Floats, centre: Floats, dtype: type[np.floating] = np.float32) -> Floats:
     """Return the matrix, a column a word, that turns extended rows into scores."""
     folded = np.empty((len(centre) + 1, len(words)), dtype)
     for part in slices(len(words), 8 * len(centre)):

@@ -3,9 +3,10 @@
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import polars as pl
 from xbow.core.arrays import Floats
 from xbow.core.cells import as_numbers
 from xbow.core.errors import XbowError
+from xbow.core.record import record
 from xbow.formats.notes import NOTES_KEY
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import (
@@ -32,6 +34,7 @@ from xbow.formats.source import Chunk, origin_of
 from xbow.kernels.parallel import slices
 
 SMALL_BYTES = 1 << 20
+PATH_COLUMN = "xbow: path"
 SAMPLE_ROWS, SAMPLE_CELLS = 1000, 50_000
 
 
@@ -42,7 +45,10 @@ class Typed:
     dtypes: tuple[str, ...]
 
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
-        loaded = [chunk.load() for chunk in chunks]
+        loaded: list[pl.DataFrame] = []
+        for are_small, run in groupby(chunks, lambda chunk: isinstance(chunk.load, _SmallFile)):
+            loaders: list[Any] = [chunk.load for chunk in run]
+            loaded += _load_together(loaders) if are_small else [load() for load in loaders]
         return _rows(pl.concat(loaded, how="vertical_relaxed"), [len(part) for part in loaded], chunks, request)
 
 
@@ -145,16 +151,39 @@ def _table_if_small(first: Table, file: object) -> Table | None:
     if not isinstance(file, tuple) or (size := os.path.getsize(file[0])) >= SMALL_BYTES:
         return None
     path, origin = file
-    chunk = Chunk(origin, 2 * size, partial(_load_like, origin, path, first.origin, first.head), partial(int, 1))
+    chunk = Chunk(origin, 2 * size, _SmallFile(origin, path, first.origin, first.head), partial(int, 1))
     return replace(first, origin=origin, chunks=lambda *_: [chunk], fits=partial(_table_if_small, first))
 
 
-def _load_like(origin: str, path: str, first_origin: str, first: Head) -> pl.DataFrame:
-    data = _load(origin, path, slice(None))
-    if data.is_empty() or tuple(data.columns) != first.headings or first.notes:
-        with _reading(origin):
-            check_agreement(origin, _head(data, origin, _notes(path)), first_origin, first)
-    return data
+@record
+class _SmallFile:
+    """Loads a whole file, which must be like the first."""
+
+    origin: str
+    path: str
+    first_origin: str
+    first: Head
+
+    def __call__(self) -> pl.DataFrame:
+        return self.checked(_load(self.origin, self.path, slice(None)))
+
+    def checked(self, data: pl.DataFrame) -> pl.DataFrame:
+        if data.is_empty() or tuple(data.columns) != self.first.headings or self.first.notes:
+            with _reading(self.origin):
+                head = _head(data, self.origin, _notes(self.path))
+            check_agreement(self.origin, head, self.first_origin, self.first)
+        return data
+
+
+def _load_together(files: list[_SmallFile]) -> list[pl.DataFrame]:
+    """One scan is three times as fast as many. Where the files differ or one is damaged, each is loaded alone."""
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        data = _scan([file.path for file in files], include_file_paths=PATH_COLUMN).collect()
+        lengths = data.drop_in_place(PATH_COLUMN).rle().struct.field("len").to_numpy()
+        if len(lengths) == len(files):
+            starts = np.cumsum(lengths) - lengths
+            return [file.checked(data.slice(*rows)) for file, *rows in zip(files, starts, lengths, strict=True)]
+    return [file() for file in files]
 
 
 def _load(origin: str, path: str, rows: slice) -> pl.DataFrame:
@@ -162,9 +191,9 @@ def _load(origin: str, path: str, rows: slice) -> pl.DataFrame:
         return _scan(path)[rows].collect()
 
 
-def _scan(path: str) -> pl.LazyFrame:
+def _scan(path: str | list[str], **settings: Any) -> pl.LazyFrame:
     os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")  # or it panics at a zone such as +05:30
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False, **settings)
 
 
 def _notes(path: str) -> dict[str, Any]:
