@@ -109,6 +109,12 @@ def test_several_files_follow_one_flag(xbow):
     assert xbow("-i in.csv -l 1.csv 2.csv -size 1 -o -").out == "20.0;x\n20.0;y\n"
 
 
+def test_a_recording_without_segments_is_left_out_aloud(xbow):
+    FRAMES.write_csv("in.csv")
+    Path("labels.csv").write_text("file,start,end,mood\na,0.5,1.25,x\n")
+    assert "1 of 2 recordings, such as 'wav/b.wav'" in xbow("-i in.csv -l labels.csv -size 1 -o -").err
+
+
 def test_a_segment_may_have_a_duration_or_elans_headings(xbow):
     expected = labelled("file,start,end,mood\na,0.5,1.25,x\n")
     assert labelled("file,start,duration,mood\na,0.5,0.75,x\n") == expected

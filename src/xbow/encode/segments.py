@@ -3,7 +3,9 @@
 import numpy as np
 import polars as pl
 
+from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Mask
+from xbow.core.errors import shown
 from xbow.core.frames import Frames, Roster
 from xbow.core.names import bare_names
 from xbow.encode.labels import Labels, for_names
@@ -29,6 +31,11 @@ class Segments:
     def plan(self, roster: Roster) -> tuple[pl.DataFrame, Ranges]:
         names = roster.names.select("name", *(["file"] if "file" in roster.names else [])).with_row_index("owner")
         rows = for_names(self.labels, names["name"]).join(names, on="name", maintain_order="left")
+        if len(left := names["name"].filter(~names["owner"].is_in(rows["owner"].implode()))):
+            log.warning(
+                f"leaving out {len(left):,} of {len(names):,} recordings, such as {shown(left[0])}: the labels file "
+                "has no segment of them"
+            )
         owners, bare = rows["owner"].to_numpy().astype(np.int64), bare_names(rows["name"])
         firsts, stops = (
             self.edges.searchsorted(self._keys(bare, rows[bound]), side="right") for bound in ("start", "end")
