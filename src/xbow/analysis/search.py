@@ -1,13 +1,15 @@
 """Choosing and fitting a model on training bags alone, and predicting others: once for a test set, or fold by fold."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from xbow.analysis import linear
 from xbow.analysis.folds import Fold, split
+from xbow.analysis.linear import Design, fit
 from xbow.analysis.measures import measure, merit
 from xbow.analysis.prediction import decide, predictions, scores
 from xbow.analysis.targets import Targets
@@ -58,14 +60,14 @@ def fit_best(candidates: Iterable[Candidate], targets: Targets, search: Search, 
     has_choice = len(targets) > 1 and (len(search.scalings) * len(search.costs) > 1 or not is_only_one)
     folds = _inner_folds(targets, search.seed) if has_choice else []
 
-    def rated() -> Iterator[tuple[float, Candidate, linear.Design, Choice]]:
-        for candidate, scaling in ((candidate, scaling) for candidate in candidates for scaling in search.scalings):
-            design = linear.Design(candidate.train, scaling)
-            merits = _merits(design.rows, targets, folds, search.costs) if folds else [0.0]
-            cost = float(search.costs[int(np.argmax(merits))])
-            yield max(merits), candidate, design, {**candidate.choice, "scaling": scaling, "C": cost}
+    def rated(candidate: Candidate) -> tuple[float, Candidate, Design, Choice]:
+        designs = list(imap(partial(Design, candidate.train), search.scalings))
+        merits = _merits(designs, targets, folds, search.costs) if folds else [0.0]
+        scaling, cost = divmod(int(np.argmax(merits)), len(search.costs))
+        choice: Choice = {**candidate.choice, "scaling": search.scalings[scaling], "C": float(search.costs[cost])}
+        return max(merits), candidate, designs[scaling], choice
 
-    _, best, design, choice = max(rated(), key=lambda rating: rating[0])
+    _, best, design, choice = max(map(rated, candidates), key=lambda rating: rating[0])
     return Fitted(best, design.fit(targets, float(choice["C"])), choice)
 
 
@@ -92,13 +94,15 @@ def _inner_folds(targets: Targets, seed: int) -> list[Fold]:
     return folds[: 1 + np.cumsum([len(fold.held) for fold in folds]).searchsorted(ENOUGH_HELD_OUT)]
 
 
-def _merits(rows: Matrix, targets: Targets, folds: list[Fold], costs: Sequence[float]) -> list[float]:
-    """Return the merit of each cost."""
+def _merits(designs: list[Design], targets: Targets, folds: list[Fold], costs: Sequence[float]) -> list[float]:
+    """Return the merit of each design with each cost."""
 
-    def run(fold: Fold) -> list[np.ndarray]:
-        predictors, held = linear.fit(rows[fold.kept], targets.take(fold.kept), costs), rows[fold.held]
-        return [decide(predictor.classes, scores(predictor, held)) for predictor in predictors]
+    def run(job: tuple[Fold, Design]) -> list[np.ndarray]:
+        (kept, held), design = job
+        predictors = fit(design.rows[kept], targets.take(kept), costs)
+        return [decide(predictor.classes, scores(predictor, design.rows[held])) for predictor in predictors]
 
-    by_cost = zip(*track(imap(run, folds), "choosing C", len(folds)), strict=True)
+    jobs, n_settings = list(product(folds, designs)), len(designs) * len(costs)
+    runs = [predicted for job in track(imap(run, jobs), "choosing C", len(jobs)) for predicted in job]
     truth = np.concatenate([targets.labels[fold.held] for fold in folds])
-    return [merit(measure(truth, np.concatenate(guesses))) for guesses in by_cost]
+    return [merit(measure(truth, np.concatenate(runs[place::n_settings]))) for place in range(n_settings)]

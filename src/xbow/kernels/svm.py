@@ -10,6 +10,7 @@ import numpy as np
 from xbow.core.arrays import Floats
 
 TOLERANCE = 1e-4  # of the gradient's length, as a share of that at zero
+ROUNDING = 1e-9  # a gradient below this share of the costs is zero, as that of constant rows is from the start
 STEP_TOLERANCE = 0.1  # of a Newton step's residual, as a share of the gradient
 MOST_STEPS, MOST_INNER_STEPS, LINE_STEPS = 100, 200, 4
 
@@ -25,7 +26,7 @@ def solve(rows: Floats, signs: Floats, costs: Floats) -> Floats:
     weights, outputs = np.zeros((rows.shape[1], signs.shape[1])), np.zeros(signs.shape)
     single = rows.astype(np.float32)  # a step need only be roughly right, so it is found in float32
     squares = np.square(single)
-    enough = TOLERANCE * np.linalg.norm(rows.T @ (2 * costs * signs), axis=0)
+    enough = TOLERANCE * np.linalg.norm(rows.T @ (2 * costs * signs), axis=0) + ROUNDING * costs.sum(axis=0)
     going = np.arange(signs.shape[1])
     for _ in range(MOST_STEPS):
         curvatures = _curvatures(outputs[:, going], signs[:, going], costs[:, going])
