@@ -25,7 +25,7 @@ HEADLINE = [
     Job("Many assignments", SPEECH, f"{ALL} {USUAL} -size 2000 -a 200", PEERS),
     Job("Windows", "frames-600000x39-timed-by6000.csv", f"{USUAL} -t 4 0.1 -size 100", ("openXBOW", "floor")),
     Job("Text", "texts-325000.csv", "-attributes n0 -minTermFreq 200", ("openXBOW", "text", "floor"), "libsvm"),
-    Job("k-means to convergence", SPEECH, f"{COMPARE} {USUAL} -c kmeans++ -size 500", ("faiss",)),
+    Job("k-means", SPEECH, f"{COMPARE} {USUAL} -c kmeans++ -size 500", ("faiss",)),
     Job("Tutorial size", "frames-7700x14.csv", "-size 500 -a 5", ("openXBOW", "floor")),
 ]
 

@@ -22,7 +22,7 @@ SAFE_SCALE = 1e12  # its square, summed over frames and features, still fits int
 MOMENTUM = 0.8  # the share of its last step by which a word overshoots its mean
 # Rounds stop when they seem to have less than this share of the error left to gain. A sketch holds only a part of the
 # error. After it, the gains fall faster than the estimate assumes, since the slow moves are done.
-FROM_SEEDS, ON_SKETCH, AFTER_SKETCH = 0.004, 0.02, 0.012
+FROM_SEEDS, ON_SKETCH, AFTER_SKETCH = 0.008, 0.02, 0.012
 STRICT_BELOW = 400  # words; fewer tend to stall and then move on, so their tolerance shrinks in proportion
 RELOCATION_PAYS = 0.5  # words are relocated when that saves this share of the tolerance
 NEGLIGIBLE = 0.25  # the search is not widened for less than this share of the tolerance
