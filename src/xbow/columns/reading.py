@@ -1,12 +1,12 @@
 """What a run needs from a table, and the decision on how to read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 from xbow.columns.choice import Naming
 from xbow.core.layout import LABEL, TEXT, TIME, Layout
 from xbow.core.model import Energy, Model
-from xbow.core.record import record
+from xbow.core.record import compared_record, record
 from xbow.formats.readers.table import Head, Request
 
 
@@ -29,7 +29,7 @@ class Needs:
     checks_names: bool = True  # one name in two files is refused
 
 
-@dataclass(frozen=True)
+@compared_record
 class Reading:
     """What to take from the rows."""
 

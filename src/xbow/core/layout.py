@@ -1,15 +1,17 @@
 """What each column of an input is for."""
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+
+from xbow.core.record import compared_record
 
 NAME, TIME, LABEL, IGNORED, TEXT, FEATURE = "ntcr0m"
 MOST_DIGITS = 9  # -attributes numbers its codebooks with one digit
 
 
-@dataclass(frozen=True)
+@compared_record
 class Layout:
     """Columns are counted from 0.
 

@@ -5,7 +5,7 @@ import math
 import os
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
@@ -109,8 +109,8 @@ def parameters(options: Any) -> Iterator[Parameter]:
 
 @dataclass_transform(eq_default=False, kw_only_default=True)
 def with_options(cls: type[T]) -> type[T]:
-    """Make a dataclass of options. All share one __init__, since compiling one for each would slow the start."""
-    return dataclass(init=False, eq=False, repr=False, kw_only=True)(cls)
+    """Make a record of options. For mypy, its fields are given by name and may change."""
+    return record(cls, kw_only=True)
 
 
 @with_options
@@ -119,9 +119,6 @@ class Options:
 
     unused: ClassVar[frozenset[str]] = frozenset()  # inherited options that have no meaning here
     given = frozenset[str]()  # the options that `of` was given
-
-    def __init__(self, **values: Any) -> None:
-        vars(self).update({entry.name: entry.default for entry in fields(self)} | values)
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:

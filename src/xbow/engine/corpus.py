@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
@@ -52,10 +52,11 @@ class Auditor(Protocol):
     def finish(self) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Corpus:
     """Blocks of frames in input order, which can be walked once."""
 
+    _: KW_ONLY
     parts: Iterable[Part]
     runner: Runner
     auditor: Auditor | None = None
@@ -87,10 +88,11 @@ class Corpus:
             self.auditor.finish()
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class KeptCorpus(Corpus):
     """Blocks that can be walked any number of times, and whose names and sizes are known."""
 
+    _: KW_ONLY
     sizes: Sequence[int]  # each block's number of frames
     roster: Roster
     changes: tuple[Change, ...] = ()  # applied to each block on each walk

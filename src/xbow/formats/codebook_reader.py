@@ -65,7 +65,7 @@ def _read_centres(path: str) -> Chain:
     return Chain({SINGLE: StoredModel(codebooks=(Codebook(words),))})
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Draft:
     """A file that is being read."""
 

@@ -5,13 +5,12 @@ are plain text. In prose only double quotes may enclose a line break: a stray ap
 """
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints
-from xbow.core.record import record
+from xbow.core.record import compared_record, record
 from xbow.kernels.groups import spread
 
 _ESCAPES = {"\\\\": "\\", "\\'": "'", '\\"': '"', "\\%": "%", "\\n": "\n", "\\r": "\r", "\\t": "\t"}
@@ -51,7 +50,7 @@ class Grid:
         return self.cells.gather(spread(self.starts, self.starts + n_columns))
 
 
-@dataclass(frozen=True)
+@compared_record
 class Dialect:
     separator: str
     is_arff: bool = False

@@ -167,7 +167,8 @@ def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, 
 
 
 def read_all(source: Source, flag: str = "-encoding") -> str:
-    return decode(source.head(sys.maxsize), source.origin, flag=flag).removeprefix("\ufeff")
+    data = b"".join(chunk.load() for chunk in source.chunks(b"", sys.maxsize))
+    return decode(data, source.origin, flag=flag).removeprefix("\ufeff")
 
 
 def count(data: bytes, byte: bytes) -> int:
@@ -176,7 +177,7 @@ def count(data: bytes, byte: bytes) -> int:
 
 
 def _head(file: IO[bytes], size: int) -> bytes:
-    return b"".join([*file.readlines(size), *(file.readline() for _ in range(HEAD_LINES))])
+    return b"".join([file.read(size), *(file.readline() for _ in range(1 + HEAD_LINES))])
 
 
 def _read(path: Path, start: int, stop: int) -> bytes:

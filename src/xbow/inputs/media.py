@@ -4,7 +4,6 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ import polars as pl
 from xbow.core.cells import printable
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.layout import FEATURE, LABEL, NAME, TIME
+from xbow.core.record import compared_record
 from xbow.extract.interface import Extracted, FileExtractor
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Head, Place, Request, Rows, Table, piece_of, pieces_of
@@ -25,7 +25,7 @@ FILES_A_PROCESS = 8  # fewer do not pay for its start
 SKIPPED = "unusable files that are left out, and have no bags: {:,}"
 
 
-@dataclass(frozen=True)
+@compared_record
 class Media:
     """A chunk loads as the piece of its file that the extractor is to work on, and whether that is all of it."""
 

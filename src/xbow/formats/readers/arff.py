@@ -4,7 +4,6 @@ import re
 import unicodedata
 from functools import cache, partial
 
-import arff
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
@@ -90,6 +89,8 @@ def _parse_type(text: str, where: str) -> tuple[Declared | None, list[str]]:
     keyword = text.split()[0].lower()
     if keyword != "relational" and not text.startswith("{"):
         return _TYPES.get(keyword), []
+    import arff
+
     try:
         values = arff.loads(f"@relation r\n@attribute a {text}\n@data\n")["attributes"][0][1]
     except (arff.ArffException, ValueError, IndexError) as error:

@@ -5,7 +5,6 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import IO, NamedTuple
@@ -16,7 +15,7 @@ import polars as pl
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError
 from xbow.core.layout import FEATURE, NAME
-from xbow.core.record import record
+from xbow.core.record import compared_record, record
 from xbow.formats.lines import Lines
 from xbow.formats.paths import without_ending
 from xbow.formats.readers.sample import Sample
@@ -42,7 +41,7 @@ class Shape(NamedTuple):
     n_features: int
 
 
-@dataclass(frozen=True)
+@compared_record
 class Pieces:
     """A chunk loads as a list of pieces. Column 0 stands for their names."""
 

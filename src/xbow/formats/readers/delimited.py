@@ -6,14 +6,13 @@ block that it cannot vouch for is read again by the grammar in `dialect`, which 
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.record import record
+from xbow.core.record import compared_record, record
 from xbow.formats.dialect import Dialect, Grid, Irregular
 from xbow.formats.readers.arff_rows import expand_sparse, without_weights
 from xbow.formats.readers.sample import Sample
@@ -27,7 +26,7 @@ FIRST_ROW = re.compile(rb"^[ \t]*[^%\s].*", re.MULTILINE)
 WEIGHTS_DROPPED = "dropping the weights of {:,} rows that ARFF weights other than 1: each frame counts once"
 
 
-@dataclass(frozen=True)
+@compared_record
 class Delimited:
     dialect: Dialect
     n_columns: int

@@ -1,7 +1,6 @@
 """Plain text, as a table with a row for each line: the file's name, the line, and the file's label if it has one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
@@ -9,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from xbow.core.layout import LABEL, NAME, TEXT
+from xbow.core.record import compared_record
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Head, Place, Request, Rows, Table, pieces_of
 from xbow.formats.source import Chunk, decode, open_source
 
 
-@dataclass(frozen=True)
+@compared_record
 class PlainLines:
     label: str | None
 

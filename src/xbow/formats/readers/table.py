@@ -93,7 +93,7 @@ class Table:
 HeaderRule: TypeAlias = Callable[[list[str], Sample], bool]  # is this row, above those, a header?
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Opening:
     """What opening the files of one input takes and leaves behind."""
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -15,7 +15,7 @@ import polars as pl
 from xbow.core.arrays import Floats
 from xbow.core.cells import as_numbers
 from xbow.core.errors import XbowError
-from xbow.core.record import record
+from xbow.core.record import compared_record, record
 from xbow.formats.notes import NOTES_KEY
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import (
@@ -38,7 +38,7 @@ PATH_COLUMN = "xbow: path"
 SAMPLE_ROWS, SAMPLE_CELLS = 1000, 50_000
 
 
-@dataclass(frozen=True)
+@compared_record
 class Typed:
     """A chunk loads as a data frame."""
 
