@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 
 from xbow import BagOfWords
 from xbow.engine import thread_runner
+from xbow.formats.readers import arrays
 
 RNG = np.random.default_rng(0)
 ARRAYS = [RNG.normal(size=(n, 3)).cumsum(axis=0).astype(np.float32) for n in (30, 0, 1, 45, 12)]
@@ -47,12 +48,29 @@ def test_units_are_scikit_learns_predictions(xbow, block_bytes, given, size, col
     assert [words.tolist() for words in found] == expected
 
 
-def test_arrays_are_read_again_and_never_copied(xbow, block_bytes, monkeypatch):
-    expected = xbow("-i 'shard?.npy' -size 4 -c kmeans++ -o -").out
+@pytest.mark.parametrize("options", ["", "-frameStep 0.5 -t 2 1", "-attributes nr1[2]", "-standardizeBy name"])
+def test_arrays_are_read_again_and_never_copied(xbow, block_bytes, monkeypatch, options):
+    line = f"-i 'shard?.npy' -size 4 -c kmeans++ {options} -o -"
+    expected = xbow(line).out
+    block_bytes(100)
+    monkeypatch.setattr(thread_runner, "REREAD_AFTER", -1)
+    monkeypatch.delattr(thread_runner, "_Spill")
+    n_reread, reread = [], arrays._reread
+    monkeypatch.setattr(arrays, "_reread", lambda *arguments: n_reread.append(1) or reread(*arguments))
+    assert xbow(line).out == expected
+    assert n_reread
+
+
+@pytest.mark.parametrize("missing", ["drop", "zero"])
+def test_mended_arrays_are_not_read_again_as_they_were(xbow, block_bytes, monkeypatch, missing):
+    frames = np.vstack(ARRAYS)
+    frames[::7, 1] = np.nan
+    np.save("gaps.npy", frames)
+    line = f"-i gaps.npy -size 4 -missing {missing} -o -"
+    expected = xbow(line).out
     block_bytes(100)
     monkeypatch.setattr(thread_runner, "KEEP_BYTES", 0)
-    monkeypatch.delattr(thread_runner, "_Spill")
-    assert xbow("-i 'shard?.npy' -size 4 -c kmeans++ -o -").out == expected
+    assert xbow(line).out == expected
 
 
 def test_faults_are_named(xbow):

@@ -12,12 +12,10 @@ LEAST_MERGED = 1_000_000
 
 
 def name_spans(names: pl.Series, owners: Ints, files: Ints) -> pl.DataFrame:
-    """Return each file's names, with the first and the last row that each stands in."""
+    """Return each run of one name in one file, with its first and its last row."""
     starts = np.flatnonzero(np.diff(owners, prepend=-1) | np.diff(files, prepend=-1))
     lasts = np.append(starts[1:], len(owners))[: len(starts)] - 1
-    return _merged(
-        [pl.DataFrame({"file": files[starts], "name": names.gather(owners[starts]), "first": starts, "last": lasts})]
-    )
+    return pl.DataFrame({"file": files[starts], "name": names[owners[starts]], "first": starts, "last": lasts})
 
 
 class NameCheck:
@@ -33,7 +31,10 @@ class NameCheck:
         """Return a name that two files have without being parts of one table, and those files."""
         if not self.spans.items:
             return None
-        spans = self.spans.total().with_columns(n_names=pl.len().over("file")).filter(pl.col("name").is_duplicated())
+        spans = _merged(self.spans.items)
+        if not spans["name"].is_duplicated().any():
+            return None
+        spans = spans.with_columns(n_names=pl.len().over("file")).filter(pl.col("name").is_duplicated())
         # A cut shows by a name that runs on from the last row of one file to the first of the next.
         runs_on = pl.col("first") == pl.col("last").shift().over("name") + 1
         is_cut = runs_on & (pl.col("n_names").max().over("name") > 1)

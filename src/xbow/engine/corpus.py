@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from xbow.core.arrays import Mask
+from xbow.core.arrays import Floats, Mask
 from xbow.core.frames import Frames, Roster
 from xbow.core.progress import track
 from xbow.core.record import record
@@ -20,6 +20,7 @@ ROSTER_ROWS = 1_000_000  # up to this many names, the blocks' rosters are joined
 class Block(NamedTuple):
     frames: Frames
     findings: Any = None  # what reading them showed, for the corpus's auditor
+    reread: Callable[[], Floats] | None = None  # returns their features again, as fast as a copy could be fetched
 
 
 Part: TypeAlias = Callable[[], Block]  # produces a block, on whichever thread or worker calls it
@@ -40,8 +41,8 @@ class Runner(Protocol):
     def results(self, work: Callable[..., T], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[T]:
         """Yield work(part, *its arguments) for each part, in order, working ahead in parallel."""
 
-    def hold(self, parts: Iterable[Part], change: Change, *, are_cheap: bool) -> Iterator[tuple[Part, Receipt]]:
-        """Produce and change each block, and yield a part that has it at hand. Cheap ones may be produced again."""
+    def hold(self, parts: Iterable[Part], change: Change) -> Iterator[tuple[Part, Receipt]]:
+        """Produce and change each block, and yield a part that has it at hand."""
 
 
 class Auditor(Protocol):
@@ -61,7 +62,6 @@ class Corpus:
     runner: Runner
     auditor: Auditor | None = None
     n_parts: int | None = None  # about how many there are, for the progress bar
-    is_cheap: bool = False  # reading a block again is as fast as fetching a copy
 
     def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
         """Yield work(frames, *its arguments) for each block, in order, working ahead in parallel."""
@@ -72,7 +72,7 @@ class Corpus:
         """Read and change each block once, and keep it for any number of walks."""
         parts, sizes = [], []
         rosters = Pile[Roster](lambda pile: join_rosters(pile)[0], len, ROSTER_ROWS)
-        held = self.runner.hold(self.parts, change or same, are_cheap=self.is_cheap and not change)
+        held = self.runner.hold(self.parts, change or same)
         for part, receipt in self._audited("reading", ((pair, pair[1].findings) for pair in held)):
             parts.append(part)
             sizes.append(receipt.n_frames)
@@ -123,11 +123,13 @@ class Held:
 
     frames: Frames
     receipt: Receipt
+    reread: Callable[[], Floats] | None
 
     @classmethod
     def of(cls, change: Change, part: Part) -> "Held":
-        frames, findings = part()
-        return cls(change(frames), Receipt(len(frames), frames.roster(), findings))
+        frames, findings, reread = part()
+        receipt, changed = Receipt(len(frames), frames.roster(), findings), change(frames)
+        return cls(changed, receipt, reread if changed is frames else None)
 
     def __call__(self) -> Block:
         return Block(self.frames)
@@ -141,7 +143,7 @@ def same(value: T) -> T:
 
 
 def _run(work: Callable[..., T], part: Part, *arguments: Any) -> tuple[T, Any]:
-    frames, findings = part()
+    frames, findings, _ = part()
     return work(frames, *arguments), findings
 
 

@@ -40,7 +40,7 @@ class DaskRunner:
         while pending:
             yield self._result(pending.popleft())
 
-    def hold(self, parts: Iterable[Part], change: Change, *, are_cheap: bool) -> Iterator[tuple[Part, Receipt]]:
+    def hold(self, parts: Iterable[Part], change: Change) -> Iterator[tuple[Part, Receipt]]:
         futures = list(self._submit(partial(Held.of, change), parts))
         return zip(futures, self.results(attrgetter("receipt"), futures), strict=True)
 

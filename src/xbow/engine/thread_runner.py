@@ -6,34 +6,47 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
+from xbow.core.arrays import Floats
 from xbow.core.frames import Frames
-from xbow.engine.corpus import Block, Change, Held, Part, Receipt, same
+from xbow.engine.corpus import Block, Change, Held, Part, Receipt
 from xbow.kernels.parallel import imap
 
 T = TypeVar("T")
 
 KEEP_BYTES = 256 << 20
+REREAD_AFTER = 0.25  # of KEEP_BYTES
 
 
 class ThreadRunner:
     def results(self, work: Callable[..., T], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[T]:
         return imap(work, parts, *arguments)
 
-    def hold(self, parts: Iterable[Part], change: Change, *, are_cheap: bool) -> Iterator[tuple[Part, Receipt]]:
-        """Hold KEEP_BYTES of the blocks in memory. The rest go to a temporary file, unless they are cheap to read."""
+    def hold(self, parts: Iterable[Part], change: Change) -> Iterator[tuple[Part, Receipt]]:
+        """Hold KEEP_BYTES of the blocks in memory, and put the rest into a temporary file.
+
+        Features that can be read again are not kept at all, but for the first few.
+        """
         size, spill = 0, None
-        for part, held in imap(lambda part: (part, Held.of(change, part)), parts):
-            size += sys.getsizeof(held)
-            if size <= KEEP_BYTES:
-                yield partial(same, held()), held.receipt
-            elif are_cheap:
-                yield part, held.receipt
-            else:
+        for held in imap(partial(Held.of, change), parts):
+            frames, reread = held.frames, held.reread if size > REREAD_AFTER * KEEP_BYTES else None
+            if reread:
+                frames = replace(frames, features=np.empty((len(frames), 0), np.float32))
+            size += sys.getsizeof(frames)
+            part: Part = partial(Block, frames)
+            if size > KEEP_BYTES:
                 spill = spill or _Spill()
-                yield spill.store(held.frames), held.receipt
+                part = spill.store(frames)
+            yield partial(_completed, part, reread) if reread else part, held.receipt
+
+
+def _completed(part: Part, reread: Callable[[], Floats]) -> Block:
+    return Block(replace(part().frames, features=reread()))
 
 
 class _Spill:

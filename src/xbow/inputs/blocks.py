@@ -97,7 +97,8 @@ def _block(rows: Rows, reading: Reading, named: Named, times: Floats | None) -> 
     texts = pl.DataFrame({str(column): as_text(rows.cells[column]) for column in layout.columns(TEXT)})
     times = _times(rows, reading, is_frame) if times is None else times.astype(np.float32)
     frames = Frames(rows.origin, named.names, named.owners, numbers[:, : len(layout.features)], times, audible, texts)
-    return Block(frames.take(is_frame), _findings(rows, reading, named, tally))
+    are_as_read = numbers is rows.numbers and is_frame.all() and reading.numbers == layout.features
+    return Block(frames.take(is_frame), _findings(rows, reading, named, tally), rows.reread if are_as_read else None)
 
 
 def _times(rows: Rows, reading: Reading, is_frame: Mask) -> Floats:

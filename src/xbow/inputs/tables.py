@@ -49,8 +49,7 @@ class Tables:
             size = _block_bytes(reading)
             parts = _parts(self._batches(next(openings), size, TEXT in reading.layout.roles), reading)
             n_parts = self.n_bytes // size + 1 if self.n_bytes else None
-            is_cheap = first.is_cheap and not is_counted(reading)
-            return Corpus(parts=parts, runner=runner, auditor=auditor, n_parts=n_parts, is_cheap=is_cheap)
+            return Corpus(parts=parts, runner=runner, auditor=auditor, n_parts=n_parts)
 
         for _ in range(MOST_READINGS if self.can_repeat else 1):
             try:

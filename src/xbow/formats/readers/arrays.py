@@ -3,16 +3,17 @@
 import os
 import zipfile
 import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Ints
+from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError
 from xbow.core.layout import FEATURE, NAME
 from xbow.core.record import compared_record, record
@@ -28,12 +29,17 @@ ARRAY_BYTES = 64  # what an array costs beside its values
 
 
 class Piece(NamedTuple):
-    """Consecutive frames of one bag."""
+    """Consecutive frames of one array."""
 
-    name: str  # {stem} stands for the file
     frames: np.ndarray
+    names: list[str]  # of their bags; {stem} stands for the file
+    counts: list[int]  # how many of the frames each bag has
     where: str  # {} stands for the number of a row
     first: int  # the number of its first row
+
+    @classmethod
+    def of_one_bag(cls, name: str, frames: np.ndarray, where: str, first: int) -> "Piece":
+        return cls(frames, [name], [len(frames)], where, first)
 
 
 class Shape(NamedTuple):
@@ -45,22 +51,40 @@ class Shape(NamedTuple):
 class Pieces:
     """A chunk loads as a list of pieces. Column 0 stands for their names."""
 
+    is_cheap: bool  # loading needs no unpacking
+
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
-        homes, pieces = zip(*((chunk, piece) for chunk in chunks for piece in chunk.load()), strict=True)
-        arrays, counts = [piece.frames for piece in pieces], [len(piece.frames) for piece in pieces]
-        with np.errstate(over="ignore"):
-            whole = np.ascontiguousarray(np.concatenate(arrays) if len(arrays) > 1 else arrays[0], np.float32)
-        wanted = [column - 1 for column in request.numbers]
-        numbers = whole if wanted == list(range(whole.shape[1])) else whole.take(wanted, axis=1)
-        cells = {c: pl.Series(np.concatenate([array[:, c - 1] for array in arrays])) for c in request.cells if c}
+        loaded = [(chunk, piece) for chunk in chunks for piece in chunk.load()]
+        pieces = [piece for _, piece in loaded]
+        cells = {
+            column: pl.Series(np.concatenate([piece.frames[:, column - 1] for piece in pieces]))
+            for column in request.cells
+            if column
+        }
 
         def locate(row: int, column: int) -> Place:
-            place, own_row = piece_of(row, counts)
+            place, own_row = piece_of(row, [len(piece.frames) for piece in pieces])
             piece = pieces[place]
             return Place(piece.where.replace("{}", str(piece.first + own_row)), piece.frames[own_row, column - 1])
 
-        names = [piece.name.replace("{stem}", home.stem) for home, piece in zip(homes, pieces, strict=True)]
-        return Rows(chunks[0].origin, numbers, cells, counts, pieces_of(homes, names), locate)
+        homes = [chunk for chunk, piece in loaded for _ in piece.names]
+        names = [name.replace("{stem}", chunk.stem) for chunk, piece in loaded for name in piece.names]
+        counts = [count for piece in pieces for count in piece.counts]
+        wanted = np.array(request.numbers, int) - 1
+        reread = partial(_reread, chunks, wanted) if self.is_cheap else None
+        numbers = _numbers(pieces, wanted)
+        return Rows(chunks[0].origin, numbers, cells, counts, pieces_of(homes, names), locate, reread=reread)
+
+
+def _reread(chunks: Sequence[Chunk], wanted: Ints) -> Floats:
+    return _numbers([piece for chunk in chunks for piece in chunk.load()], wanted)
+
+
+@np.errstate(over="ignore")
+def _numbers(pieces: list[Piece], wanted: Ints) -> Floats:
+    arrays = [piece.frames for piece in pieces]
+    whole = np.ascontiguousarray(np.concatenate(arrays) if len(arrays) > 1 else arrays[0], np.float32)
+    return whole if np.array_equal(wanted, np.arange(whole.shape[1])) else whole.take(wanted, axis=1)
 
 
 def list_table(arrays: list[np.ndarray]) -> Table:
@@ -68,7 +92,7 @@ def list_table(arrays: list[np.ndarray]) -> Table:
     shapes = [_shape(array.shape, array.dtype, f"X[{place}]") for place, array in enumerate(arrays)]
     _check_alike(shapes, "X[{}]".format)
     pieces = [
-        Piece(str(place), array.reshape(shape), f"X[{place}][{{}}]", 0)
+        Piece.of_one_bag(str(place), array.reshape(shape), f"X[{place}][{{}}]", 0)
         for place, (array, shape) in enumerate(zip(arrays, shapes, strict=True))
     ]
 
@@ -79,7 +103,8 @@ def list_table(arrays: list[np.ndarray]) -> Table:
                 continue
             for piece in pieces[batch]:
                 for rows in slices(len(piece.frames), 4 * piece.frames.shape[1], size) or [slice(0, 0)]:
-                    yield size, partial(list, [piece._replace(frames=piece.frames[rows], first=rows.start)])
+                    part = Piece.of_one_bag(piece.names[0], piece.frames[rows], piece.where, rows.start)
+                    yield size, partial(list, [part])
 
     return _table("X", shapes[0], loaders)
 
@@ -88,13 +113,13 @@ def open_npy(path: str, opening: Opening) -> Table:
     """The file is one bag or, beside a .len file with a number of frames on each line, a shard of several."""
     stored = Npy.at(os.path.abspath(opening.local(path)), path)
     (n_frames, n_features), lengths = stored.shape, _lengths(path, stored.shape.n_frames)
-    stops = np.cumsum([n_frames] if lengths is None else lengths)
+    stops = list(accumulate([n_frames] if lengths is None else lengths))
 
     def loaders(size: int) -> Iterator[tuple[int, Callable[[], list[Piece]]]]:
         for rows in slices(n_frames, 4 * n_features, size) or [slice(0, 0)]:
             # A bag without frames belongs to the chunk in which the bag before it ends.
-            first = stops.searchsorted(rows.start, side="right") if rows.start else 0
-            last = max(stops.searchsorted(rows.stop, side="right"), stops.searchsorted(rows.stop) + 1)
+            first = bisect_right(stops, rows.start) if rows.start else 0
+            last = max(bisect_right(stops, rows.stop), bisect_left(stops, rows.stop) + 1)
             names = ["{stem}"] if lengths is None else [f"{{stem}}/{bag}" for bag in range(first, last)]
             n_bytes = 4 * n_features * (rows.stop - rows.start) + ARRAY_BYTES
             yield n_bytes, partial(stored.pieces, rows, names, stops[first : last - 1])
@@ -148,7 +173,10 @@ class Npy:
 
             def values(start: int, count: int) -> np.ndarray:
                 file.seek(self.offset + start * self.dtype.itemsize)
-                return np.fromfile(file, self.dtype, count)
+                result = np.empty(count, self.dtype)
+                if file.readinto(result.data) < result.nbytes:
+                    raise EOFError("it is cut short")
+                return result
 
             if not self.is_by_column:
                 return values(rows.start * n_features, n_rows * n_features).reshape(n_rows, n_features)
@@ -157,12 +185,9 @@ class Npy:
             columns = [values(column * n_frames + rows.start, n_rows) for column in range(n_features)]
             return np.stack(columns).reshape(n_features, n_rows).T
 
-    def pieces(self, rows: slice, names: list[str], cuts: Ints) -> list[Piece]:
-        frames, bounds = self.read(rows), pairwise([rows.start, *cuts, rows.stop])
-        return [
-            Piece(name, frames[start - rows.start : stop - rows.start], f"{self.origin}, row {{}}", start + 1)
-            for name, (start, stop) in zip(names, bounds, strict=True)
-        ]
+    def pieces(self, rows: slice, names: list[str], cuts: list[int]) -> list[Piece]:
+        counts = [stop - start for start, stop in pairwise([rows.start, *cuts, rows.stop])]
+        return [Piece(self.read(rows), names, counts, f"{self.origin}, row {{}}", rows.start + 1)]
 
 
 def _table(
@@ -180,7 +205,7 @@ def _table(
         frames = load()[0].frames[:SAMPLE_ROWS]
         return Sample(list(range(1 + shape.n_features)), np.column_stack([np.zeros(len(frames)), frames]), {})
 
-    return Table(origin, _head(shape), Pieces(), chunks, sample, is_cheap)
+    return Table(origin, _head(shape), Pieces(is_cheap), chunks, sample)
 
 
 def _head(shape: Shape) -> Head:
@@ -231,7 +256,7 @@ def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 def _load_keys(path: str, origin: str, keys: list[str], shapes: list[Shape]) -> list[Piece]:
     with _reading(origin, ".npz"), np.load(path) as arrays:
         return [
-            Piece(key, arrays[key].reshape(shape), f"{origin}, key {key!r}, row {{}}", 1)
+            Piece.of_one_bag(key, arrays[key].reshape(shape), f"{origin}, key {key!r}, row {{}}", 1)
             for key, shape in zip(keys, shapes, strict=True)
         ]
 

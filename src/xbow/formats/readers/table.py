@@ -71,6 +71,7 @@ class Rows:
     pieces: pl.DataFrame  # for each piece its `file`, that file's `stem`, and its own `name`
     locate: Callable[[int, int], Place]  # finds a row's cell in a column, for a message
     tally: Mapping[str, int] = field(default_factory=dict)  # warnings, each with a count to put at its {}
+    reread: Callable[[], Floats] | None = None  # returns `numbers` again, if that needs no parsing
 
 
 class Form(Protocol):
@@ -86,7 +87,6 @@ class Table:
     form: Form
     chunks: Callable[[int, bool], Iterable[Chunk]]  # given their size in bytes, and whether a cell may be long prose
     sample: Callable[[], Sample]  # returns the first rows
-    is_cheap: bool = False  # its rows need no parsing
     fits: Callable[[Any], "Table | None"] = lambda _: None  # a short cut for the next file, if it is like this one
 
 
