@@ -9,7 +9,7 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints, Mask, Matrix, Sparse
 from xbow.core.frames import Roster
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
-from xbow.kernels.rows import Rows
+from xbow.kernels.rows import Rows, gathered
 from xbow.kernels.tiles import Tiles
 
 T = TypeVar("T")
@@ -53,7 +53,7 @@ def sum_groups(rows: Rows, groups: Ints, n_groups: int) -> Floats:
 
     def add(part: slice) -> Floats:
         members, is_filler = tiles.rows(part)
-        values = rows[members.ravel()].reshape(*members.shape, n_columns)
+        values = gathered(rows, members)
         values[is_filler] = 0
         return values.sum(axis=1, dtype=np.float64)
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
+import numpy as np
+
 from xbow.core.arrays import Floats, Ints
 from xbow.core.record import record
 
@@ -24,9 +26,16 @@ class LazyRows:
 Rows: TypeAlias = Floats | LazyRows
 
 
+def gathered(rows: Rows, indexes: Ints) -> Floats:
+    """Return rows[indexes], for indexes of any shape."""
+    if isinstance(rows, np.ndarray) and rows.flags.c_contiguous:  # `take` is faster, but would first copy any other
+        return rows.take(indexes, axis=0)
+    return rows[indexes.ravel()].reshape(*indexes.shape, rows.shape[1])
+
+
 def subset(rows: Rows, indexes: Ints) -> LazyRows:
     """Stand in for rows[indexes]."""
-    return LazyRows((len(indexes), rows.shape[1]), lambda part: rows[indexes[part]])
+    return LazyRows((len(indexes), rows.shape[1]), lambda part: gathered(rows, indexes[part]))
 
 
 def divided(rows: Rows, divisors: Floats) -> LazyRows:

@@ -5,7 +5,7 @@ import numpy as np
 from xbow.core.arrays import Floats, Ints
 from xbow.kernels.nearest import Searcher, nearest_with_errors, squared_distances
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
-from xbow.kernels.rows import Rows
+from xbow.kernels.rows import Rows, gathered
 from xbow.kernels.scores import extend, fold
 from xbow.kernels.tiles import Tiles
 
@@ -69,15 +69,16 @@ class NeighbourSearch:
             members, own = tiles.rows(part)[0], tiles.groups[part]
             # Measured from the tile's own word, all numbers are small, and float32 is precise enough.
             origins, candidates = words[own, None], neighbours[own]
-            residuals = self.frames[members.ravel()].reshape(*members.shape, n_features)
+            residuals = gathered(self.frames, members)
             residuals -= origins
             offsets = words.take(candidates, axis=0)
             offsets -= origins
             half_gains = residuals @ offsets.mT
             half_gains -= np.vecdot(offsets, offsets)[:, None] / 2
             best = half_gains.argmax(axis=2)
-            labels[members] = np.take_along_axis(candidates, best, axis=1)
-            gains = 2 * np.take_along_axis(half_gains, best[..., None], axis=2)[..., 0]
+            # Flat places are found faster than take_along_axis finds them.
+            labels[members] = candidates.take(best + self.n_neighbours * np.arange(len(best))[:, None])
+            gains = 2 * half_gains.take(best + self.n_neighbours * np.arange(best.size).reshape(best.shape))
             errors[members] = np.maximum(np.vecdot(residuals, residuals) - gains, 0)
 
         tile_bytes = 4 * (tiles.size * n_features + (tiles.size + n_features) * self.n_neighbours)
