@@ -11,6 +11,7 @@ from xbow.kernels.parallel import CACHE_BYTES, slices
 TABLE_BYTES = 4 * CACHE_BYTES  # smaller tables of scores lose more to numpy's calls than they gain from the cache
 MIN_ROWS = 128  # a product of fewer frames spends its time on loading the words
 ARGMIN_UP_TO = 14  # beyond this many words a frame, one partition beats repeated argmin
+ARGMIN_STRIDE = 64  # argmin takes so many scores at once, and those that are left over one by one
 
 
 @np.errstate(over="ignore")
@@ -54,11 +55,14 @@ def lowest(rows: Floats, folded: Floats, n_nearest: int) -> tuple[Ints, Floats]:
     n_words = folded.shape[1]
     n_scores = min(n_nearest + 1, n_words)
     found, scores = np.empty((len(rows), n_scores), np.intp), np.empty((len(rows), n_scores), rows.dtype)
-    parts = table_slices(len(rows), folded)
-    buffer = np.empty((parts[0].stop if parts else 0, n_words), rows.dtype)
+    parts, takes_argmin = table_slices(len(rows), folded), n_nearest <= ARGMIN_UP_TO
+    n_padding = -n_words % ARGMIN_STRIDE if takes_argmin and n_words > ARGMIN_STRIDE else 0
+    buffer = np.empty((parts[0].stop if parts else 0, n_words + n_padding), rows.dtype)
+    buffer[:, n_words:] = np.inf
     for part in parts:
-        table = np.matmul(rows[part], folded, out=buffer[: part.stop - part.start])
-        if n_nearest <= ARGMIN_UP_TO:
+        table = buffer[: part.stop - part.start]
+        np.matmul(rows[part], folded, out=table[:, :n_words])
+        if takes_argmin:
             _by_argmin(table, found[part], scores[part])
         else:
             _by_partition(table, found[part, :n_nearest], scores[part])
@@ -66,12 +70,12 @@ def lowest(rows: Floats, folded: Floats, n_nearest: int) -> tuple[Ints, Floats]:
 
 
 def _by_argmin(table: Floats, found: Ints, scores: Floats) -> None:
-    flat, starts = table.ravel(), np.arange(0, table.size, table.shape[1])
+    starts = np.arange(0, table.size, table.shape[1])
     for rank in range(found.shape[1]):
         found[:, rank] = best = table.argmin(axis=1)
         best += starts
-        scores[:, rank] = flat[best]
-        flat[best] = np.inf
+        scores[:, rank] = table.take(best)
+        table.put(best, np.inf)
 
 
 def _by_partition(table: Floats, found: Ints, scores: Floats) -> None:
