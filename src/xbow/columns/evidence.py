@@ -11,7 +11,7 @@ from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.cells import DURATION
 from xbow.core.record import record
 from xbow.formats.readers.sample import Sample
-from xbow.kernels.groups import run_starts
+from xbow.kernels.groups import distinct, run_starts
 
 T = TypeVar("T")
 
@@ -147,13 +147,14 @@ def _steps(groups: Ints, values: Floats) -> Moves[Mask]:
 
 def _by_bag(keys: Ints, values: Floats) -> Bagged:
     firsts = np.flatnonzero(np.diff(keys, prepend=keys[:1] + 1))
-    if len(np.unique(keys[firsts])) < len(firsts):  # frames mostly come bag by bag, and need no sorting
+    if len(distinct(keys[firsts])) < len(firsts):  # frames mostly come bag by bag, and need no sorting
         order = np.argsort(keys, kind="stable")
         return _by_bag(keys[order], values[order])
-    moves = np.column_stack([mark.any(axis=0) for mark in _steps(keys, values)])
+    n_compared = len(keys) if len(firsts) < len(keys) else 0  # bags of one row have no steps
+    moves = np.column_stack([mark.any(axis=0) for mark in _steps(keys[:n_compared], values[:n_compared])])
     lasts = np.append(firsts[1:], len(keys))[: len(firsts)] - 1
     n_kept = min(len(firsts), EDGE_BYTES // (16 * values.shape[1] + 16))
-    edges = np.union1d(firsts[len(firsts) - n_kept :], lasts[len(firsts) - n_kept :])
+    edges = distinct(np.column_stack([firsts, lasts])[len(firsts) - n_kept :].ravel())
     return Bagged(moves, keys[edges], values[edges], len(firsts), len(firsts) - n_kept)
 
 

@@ -4,7 +4,8 @@ Python compiles each method of a dataclass when it is imported, which would take
 share theirs.
 """
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, Field, dataclass, fields
+from functools import cache
 from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
@@ -34,14 +35,18 @@ def compared_record(cls: type[T]) -> type[T]:
 
 
 def _fill(self: Any, *values: Any, **named: Any) -> None:
-    given = dict(zip(self.__match_args__[: len(values)], values, strict=True), **named)
-    for entry in fields(self):
-        value = given.pop(entry.name, entry.default)
-        if value is MISSING and entry.default_factory is MISSING:
-            raise TypeError(f"{type(self).__name__} needs {entry.name}")
-        setattr(self, entry.name, entry.default_factory() if value is MISSING else value)  # type: ignore[operator]
-    if given:
-        raise TypeError(f"{type(self).__name__} has no {', '.join(given)}")
+    own, declared = vars(self), _fields_of(self.__class__)
+    own.update(zip(self.__match_args__[: len(values)], values, strict=True), **named)
+    for name in declared.keys() ^ own.keys():
+        entry = declared.get(name)
+        if entry is None or entry.default is entry.default_factory is MISSING:
+            raise TypeError(f"{type(self).__name__} {'needs' if entry else 'has no'} {name}")
+        own[name] = entry.default if entry.default_factory is MISSING else entry.default_factory()
+
+
+@cache
+def _fields_of(cls: type) -> dict[str, Field[Any]]:
+    return {entry.name: entry for entry in fields(cls)}
 
 
 def _is_equal(self: Any, other: object) -> bool:

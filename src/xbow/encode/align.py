@@ -20,7 +20,7 @@ def align_names(sources: Mapping[str, pl.Series]) -> tuple[pl.Series, dict[str, 
     names, found = pl.Series("name", [], pl.String), {}
     for title, own in sources.items():
         places = match_names(names, own)
-        new = np.setdiff1d(np.arange(len(own)), places)
+        new = np.flatnonzero(~np.isin(np.arange(len(own)), places))
         names, found[title] = pl.concat([names, own.gather(new).alias("name")]), np.concatenate([places, new])
     return names, {
         title: np.pad(places, (0, len(names) - len(places)), constant_values=-1) for title, places in found.items()

@@ -8,7 +8,7 @@ from xbow.core.frames import Frames, Roster
 from xbow.core.index import key_columns
 from xbow.core.record import record
 from xbow.encode.spans import STRETCH_BITS, Ranges, Spans, cell_keys
-from xbow.kernels.groups import spread
+from xbow.kernels.groups import distinct, spread
 
 
 class Locator:
@@ -35,7 +35,7 @@ class Marks:
     def of(cls, locator: Locator, ranges: Ranges, marks: Ints, of_names: Ints) -> "Marks":
         """`marks` has a number from 0 for each bag."""
         firsts, stops = ranges.bounds()
-        edges = np.unique(np.concatenate([firsts, stops]))
+        edges = distinct(np.concatenate([firsts, stops]))
         lows, highs = edges.searchsorted(firsts, side="right"), edges.searchsorted(stops, side="right")
         between_edges = np.full(len(edges) + 1, -1)
         between_edges[spread(lows, highs)] = np.repeat(marks, highs - lows)

@@ -10,6 +10,7 @@ from xbow.core.frames import Frames, Roster
 from xbow.core.names import bare_names
 from xbow.encode.labels import Labels, for_names
 from xbow.encode.spans import Ranges, cell_keys
+from xbow.kernels.groups import distinct
 
 
 class Segments:
@@ -21,7 +22,7 @@ class Segments:
         self.labels = labels
         names = bare_names(labels.table["name"])
         self.lookup = pl.Enum(names.unique(maintain_order=True))
-        self.edges = np.unique(np.concatenate([self._keys(names, labels.table[bound]) for bound in ("start", "end")]))
+        self.edges = distinct(np.concatenate([self._keys(names, labels.table[bound]) for bound in ("start", "end")]))
 
     def stretches(self, block: Frames) -> Ints:
         places = self._places(bare_names(block.names["name"]))[block.owners]

@@ -34,6 +34,16 @@ def factorise(table: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
     return table.filter(is_first), (np.cumsum(is_first) - 1)[firsts]
 
 
+def distinct(values: Ints) -> Ints:
+    """Return what np.unique does, which is many times slower where most values differ.
+
+    >>> distinct(np.array([3, 1, 3])).tolist()
+    [1, 3]
+    """
+    ordered = np.sort(values)
+    return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
+
+
 def sum_groups(rows: Rows, groups: Ints, n_groups: int) -> Floats:
     """Return the float64 sum of each group's rows, of shape (n_groups, n_columns)."""
     n_rows, n_columns = rows.shape

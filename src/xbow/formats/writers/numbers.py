@@ -7,6 +7,9 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Matrix
+from xbow.kernels.parallel import imap, slices
+
+BATCH_VALUES = 1 << 18  # that one thread writes at a time
 
 
 def dense_rows(values: Floats | Ints, separator: str) -> list[bytes]:
@@ -58,4 +61,5 @@ def _cut(entries: pl.DataFrame, mark: str, offsets: Ints, n_dropped: int) -> lis
 
 def matrix_text(values: Floats | Ints) -> bytes:
     """Return a line of numbers for each row, separated by semicolons."""
-    return b"\n".join([*dense_rows(values, ";"), b""])
+    parts = (values[rows] for rows in slices(len(values), values.shape[1], BATCH_VALUES))
+    return b"".join(imap(lambda part: b"\n".join([*dense_rows(part, ";"), b""]), parts))

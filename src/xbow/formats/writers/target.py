@@ -15,10 +15,9 @@ from xbow.core.index import PREDICTION, label_columns, time_columns
 from xbow.core.labels import LabelKind
 from xbow.core.progress import track
 from xbow.core.record import record
-from xbow.formats.writers.numbers import dense_rows
+from xbow.formats.writers.numbers import BATCH_VALUES, dense_rows
 from xbow.kernels.parallel import imap, slices
 
-BATCH_VALUES = 1 << 18
 FEWEST_DECIMALS, MOST_DECIMALS = 2, 9
 # A file of text has no notes, so this heading says that its values were trained on its labels.
 FITTED_LABEL = "training_label"
