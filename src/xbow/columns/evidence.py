@@ -88,8 +88,24 @@ class Evidence:
         return self.bagged.edges.nbytes + self.bagged.keys.nbytes + 16 * KEPT_RUNS * len(self.stretch.runs)
 
 
-def observe(sample: Sample, files: Ints, bags: Ints | None) -> Evidence:
-    """Return the evidence of at least one row. `bags` has a number for each row's bag; None makes each row a bag."""
+@record
+class Observed:
+    """Rows that have been looked at, but for their bags."""
+
+    columns: list[int]
+    values: Floats  # (n_rows, n_columns); a word counts as its hash
+    stretch: Stretch
+
+    def in_bags(self, bags: Ints | None) -> Evidence:
+        """`bags` has a number for each row's bag; None makes each row a bag."""
+        if bags is not None:
+            return Evidence(self.columns, self.stretch, _by_bag(bags, self.values))
+        n_rows, no_moves = len(self.values), np.zeros((len(self.columns), len(Moves._fields)), bool)
+        return Evidence(self.columns, self.stretch, Bagged(no_moves, np.empty(0, int), self.values[:0], n_rows, n_rows))
+
+
+def observe(sample: Sample, files: Ints) -> Observed:
+    """Look at one row or more. `files` has a number for each row's file."""
     values = sample.numbers.copy()
     word_counts = np.zeros((len(sample.columns), 8), np.int64)
     for column, cells in sample.strings.items():
@@ -107,10 +123,7 @@ def observe(sample: Sample, files: Ints, bags: Ints | None) -> Evidence:
     runs = {place: np.column_stack([files[rows], values[rows, place]]) for place, rows in firsts.items()}
     extremes = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
     stretch = Stretch(len(values), counts, *extremes, runs, files[[0, -1]], values[[0, -1]])
-    if bags is None:
-        nothing = np.zeros((len(places), len(Moves._fields)), bool)
-        return Evidence(sample.columns, stretch, Bagged(nothing, files[:0], values[:0], len(values), len(values)))
-    return Evidence(sample.columns, stretch, _by_bag(bags, values))
+    return Observed(sample.columns, values, stretch)
 
 
 def merge(parts: Sequence[Evidence]) -> Evidence:

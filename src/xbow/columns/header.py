@@ -37,7 +37,7 @@ def is_header(expected: Sequence[str], cells: list[str], below: Sample) -> bool:
     places = [
         place for place in range(min(len(cells), len(below.columns))) if min(place, len(cells) - place) < JUDGED_COLUMNS
     ]
-    evidence = observe(below.take(places), np.zeros(len(below), int), None)
+    evidence = observe(below.take(places), np.zeros(len(below), int)).in_bags(None)
     pairs = [(cells[place], column) for place, column in columns_of(evidence, Head(len(below.columns))).items()]
 
     numeric = [(cell, column) for cell, column in pairs if column.is_numeric]

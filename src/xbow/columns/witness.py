@@ -8,7 +8,7 @@ import polars as pl
 
 from xbow.columns.choice import ROW, Naming
 from xbow.columns.column import Column, columns_of
-from xbow.columns.evidence import Evidence, observe
+from xbow.columns.evidence import Evidence, Observed, observe
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Table
 from xbow.kernels.groups import factorise
@@ -26,10 +26,14 @@ class Witness:
     def sample(self) -> Sample:
         return self.table.sample()
 
+    @cached_property
+    def _observed(self) -> Observed:
+        return observe(self.sample, np.zeros(len(self.sample), int))
+
     def columns(self, naming: Naming = (ROW,)) -> list[Column]:
         """Return every column. What it does within bags is known from later rows only if they were named this way."""
         if naming not in self.first:
-            self.first[naming] = self._observe(naming)
+            self.first[naming] = self._first_columns(naming)
         in_bags = self.later_in_bags.get(naming, {})
         if naming not in self.current:
             self.current[naming] = [in_bags.get(column.place) or self._updated(column) for column in self.first[naming]]
@@ -51,9 +55,8 @@ class Witness:
         later = self.later.get(column.place)
         return replace(later, moves=column.moves, n_steps=column.n_steps) if later else column
 
-    def _observe(self, naming: Naming) -> list[Column]:
+    def _first_columns(self, naming: Naming) -> list[Column]:
         sample = self.sample
-        files = np.zeros(len(sample), int)
         names = pl.DataFrame({str(part): sample.cells(part) for part in naming if isinstance(part, int)})
-        bags = None if ROW in naming else factorise(names)[1] if names.width else files
-        return list(columns_of(observe(sample, files, bags), self.table.head).values())
+        bags = None if ROW in naming else factorise(names)[1] if names.width else np.zeros(len(sample), int)
+        return list(columns_of(self._observed.in_bags(bags), self.table.head).values())

@@ -29,8 +29,8 @@ def record(cls: type[T], *, kw_only: bool = False) -> type[T]:
 
 @dataclass_transform(frozen_default=True)
 def compared_record(cls: type[T]) -> type[T]:
-    """Make a dataclass that is compared by its fields."""
-    cls.__eq__, cls.__hash__ = _is_equal, None  # type: ignore[assignment, method-assign]
+    """Make a dataclass that is compared and shown by its fields."""
+    cls.__eq__, cls.__hash__, cls.__repr__ = _is_equal, None, _shown  # type: ignore[assignment, method-assign]
     return record(cls)
 
 
@@ -52,3 +52,8 @@ def _fields_of(cls: type) -> dict[str, Field[Any]]:
 def _is_equal(self: Any, other: object) -> bool:
     names = [entry.name for entry in fields(self) if entry.compare]
     return type(self) is type(other) and all(getattr(self, name) == getattr(other, name) for name in names)
+
+
+def _shown(self: Any) -> str:
+    values = (f"{entry.name}={getattr(self, entry.name)!r}" for entry in fields(self))
+    return f"{type(self).__name__}({', '.join(values)})"

@@ -84,17 +84,21 @@ class Lines:
     ) -> Floats:
         """Return the next lines as finite numbers, n_columns a line or as many as the first has."""
         first = self.n_read + 1
-        rows = pl.Series(self.take(n_rows, what), dtype=pl.String).str.strip_chars(" \t" + self.separator)
+        rows = [line.strip(" \t" + self.separator) for line in self.take(n_rows, what)]
         if not n_rows:
             return np.empty((0, n_columns or 0), np.float32)
-        cells = rows.str.split(self.separator)
+        cells = pl.Series(rows).str.split(self.separator)
         widths = cells.list.len().to_numpy()
         n_columns = n_columns or int(widths[0])
         if len(wrong := np.flatnonzero(widths != n_columns)):
             found = f"{widths[wrong[0]]} in {shown(rows[int(wrong[0])])}"
             raise self.error(f"expected {n_columns} numbers of {what}, found {found}", first + wrong[0])
-        cells = cells.explode().str.strip_chars()
-        values = cells.cast(dtype, strict=False).to_numpy(writable=True)
+        cells = cells.explode()
+        numbers = cells.cast(dtype, strict=False)
+        if numbers.has_nulls():  # spaces around a number are rare, and slow to look for
+            cells = cells.str.strip_chars()
+            numbers = cells.cast(dtype, strict=False)
+        values = numbers.to_numpy(writable=True)
         if len(wrong := np.flatnonzero(np.isnan(values) if infinite else ~np.isfinite(values))):
             row, column = divmod(int(wrong[0]), n_columns)
             found = shown(cells[int(wrong[0])])

@@ -118,7 +118,7 @@ def _findings(rows: Rows, reading: Reading, named: Named, tally: dict[str, int])
         files = rows.pieces["file"].to_numpy()[_piece_of_each(rows)]
         if reading.watched:
             bags = named.names.select(key_columns(named.names)).hash_rows().to_numpy().view(np.int64)[named.owners]
-            evidence = observe(_watched_cells(rows, reading), files, bags if reading.watches_bags else None)
+            evidence = observe(_watched_cells(rows, reading), files).in_bags(bags if reading.watches_bags else None)
         if reading.watches_files:
             spans = name_spans(named.names["name"], named.owners, files)
     return Findings(len(rows.numbers), len(named.names), evidence, spans, named.renamed_files, named.named_files, tally)

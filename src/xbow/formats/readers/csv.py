@@ -25,10 +25,11 @@ MOST_HEADER_ROWS = 4
 
 _DECLARATION = re.compile(r'\ufeff?"?sep=([\t -~])"?[;,\t]*\n', re.IGNORECASE)
 _NUMBER = r"[-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?"
-# A quoted cell under any separator, also if the head ends in it, and a tab that only pads.
-_QUOTED_OR_PADDING = re.compile(
-    r"""(?<![^;,\t\n \ufeff])(?:"[^"]*(?:""[^"]*)*(?:"(?![^;,\t\n ])|\Z)|'[^'\n]*')|(?<=[;,])\t"""
-)
+# A quoted cell under any separator, also if the head ends in it, and a tab that only pads. Each starts with its own
+# character and then looks back, which `re` finds ten times as fast.
+_DOUBLE_QUOTED = r'"(?<![^;,\t\n \ufeff]")[^"]*(?:""[^"]*)*(?:"(?![^;,\t\n ])|\Z)'
+_SINGLE_QUOTED = r"'(?<![^;,\t\n \ufeff]')[^'\n]*'"
+_QUOTED_OR_PADDING = re.compile(rf"{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|\t(?<=[;,]\t)")
 
 
 def sniff_csv(source: Source, is_header: HeaderRule, size: int) -> Sniffed:
