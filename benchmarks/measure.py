@@ -6,11 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).absolute().parent
 XBOW = [str(Path(sys.executable).with_name("xbow"))]
+# Some machines hold OpenBLAS to older kernels by these variables. Programs run without them, as they do for most users.
+OLDER_KERNELS = {"OPENBLAS_CORETYPE": "Haswell", "OPENBLAS_L2_SIZE": "262144"}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in OLDER_KERNELS}
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ def measure(*commands: list[str]) -> Cost:
     start, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         for command in commands:
-            process = subprocess.Popen(command, stdout=out, stderr=err)
+            process = subprocess.Popen(command, stdout=out, stderr=err, env=ENVIRONMENT)
             _, process.returncode, usage = os.wait4(process.pid, 0)
             if process.returncode:
                 err.seek(0)
@@ -51,3 +55,14 @@ def alternate(rivals: dict[str, list[list[str]]], repeats: int, patience: float 
                 runs[name].append(measure(*commands))
     medians = {name: statistics.median_low(cost.seconds for cost in costs) for name, costs in runs.items()}
     return {name: next(cost for cost in runs[name] if cost.seconds == medians[name]) for name in runs}
+
+
+def on_best_kernels(
+    rivals: dict[str, list[list[str]]], repeats: int, peers: Collection[str], patience: float = 60
+) -> dict[str, Cost]:
+    """Some libraries are faster on the older kernels. So the peers also run on those, and their better time counts."""
+    older = ["env", *(f"{name}={value}" for name, value in OLDER_KERNELS.items())]
+    again = {f"{name} older": [[*older, *command] for command in rivals[name]] for name in peers if name in rivals}
+    costs = alternate(rivals | again, repeats, patience)
+    both = {name: (costs[name], costs.get(f"{name} older", costs[name])) for name in rivals}
+    return {name: min(pair, key=lambda cost: cost.seconds) for name, pair in both.items()}

@@ -6,19 +6,13 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from itertools import product
 from pathlib import Path
 
 from jobs import HEADLINE, KMEANS, SINGLE, WIDE, Job
-from measure import XBOW, Cost, alternate, measure, script
+from measure import XBOW, Cost, alternate, measure, on_best_kernels, script
 from pairs import PAIRS
 
 JAR = os.environ.get("OPENXBOW_JAR") and ["java", "-Xmx16g", "-jar", os.path.abspath(os.environ["OPENXBOW_JAR"])]
-# Some libraries are faster on OpenBLAS's older kernels. Each k-means rival runs both ways, and its better time counts.
-KERNELS = {
-    "own": ["env", "-u", "OPENBLAS_CORETYPE", "-u", "OPENBLAS_L2_SIZE"],
-    "older": ["env", "OPENBLAS_CORETYPE=Haswell", "OPENBLAS_L2_SIZE=262144"],
-}
 
 
 class Bench:
@@ -46,7 +40,7 @@ class Bench:
                 rivals[name] = [script("peers.py", name, *self.line(job, name))]
             elif JAR:
                 rivals[name] = [[*JAR, *self.line(job, name), "-B", "openXBOW.codebook"]]
-        return alternate(rivals, repeats)
+        return on_best_kernels(rivals, repeats, ("faiss", "random"))
 
     def check(self, job: Job, costs: dict[str, Cost]) -> None:
         """Stop unless the rivals did xbow's work: openXBOW's bags must be xbow's from the same codebook."""
@@ -82,14 +76,13 @@ class Bench:
         for title, name, size in (job for job in KMEANS if self.wanted(job[0])):
             folder = self.input(name)
             rivals = {"xbow": [[*XBOW, "-i", folder, *f"-c kmeans++ -size {size} -B book -oi units.km".split()]]}
-            for peer, (kernels, setting) in product(("superkmeans", "faiss"), KERNELS.items()):
-                rivals[f"{peer} {kernels}"] = [[*setting, *script("peers_kmeans.py", peer, folder, size, peer)]]
-            costs = alternate(rivals, self.options.repeats, patience=15)
+            peers = ("superkmeans", "faiss")
+            rivals |= {peer: [script("peers_kmeans.py", peer, folder, size, peer)] for peer in peers}
+            costs = on_best_kernels(rivals, self.options.repeats, peers, patience=15)
             errors = measure(script("peers_kmeans.py", "error", folder, "book", "superkmeans.npy", "faiss.npy")).printed
             row = [title, size, costs["xbow"]]
-            for peer in ("superkmeans", "faiss"):
-                best = min((costs[f"{peer} {kernels}"] for kernels in KERNELS), key=lambda cost: cost.seconds)
-                row += [best, ratio(best, costs["xbow"])]
+            for peer in peers:
+                row += [costs[peer], ratio(costs[peer], costs["xbow"])]
             yield [*row, ", ".join(f"{float(error) / float(errors[0]) - 1:+.1%}" for error in errors[1:])]
 
     def pairs(self) -> Iterator[list[object]]:
