@@ -142,6 +142,7 @@ def test_media_are_an_input_like_their_frames(xbow, media):
     xbow("extract -i in -features mfcc -labelFromFolder -o other.parquet")
     for line in ("-i other.parquet -b book", "-i in -b book -sampleRate 22050", "-i frames.parquet other.parquet"):
         xbow.refuses(f"{line} -o out.csv", "-sampleRate 8000")
+    xbow.refuses("-i in/low/a.png -b book -o -", "learned from audio files", "has image files")
 
 
 def test_the_workers_extract(xbow, media):

@@ -1,5 +1,6 @@
 """Arrays as frames, words made elsewhere, and units."""
 
+import gzip
 import pickle
 from itertools import groupby
 from pathlib import Path
@@ -106,3 +107,69 @@ def test_shards_are_read_in_the_order_of_their_ranks(xbow):
         Path(f"train_{rank}_12.len").write_text("2\n")
     assert xbow("-i train_*.npy -b centres.npy -oi units.km -log -o -").out.startswith("0.477")
     assert Path("units.km").read_text().splitlines() == [f"{rank} {rank}" for rank in range(12)]
+
+
+def test_column1_is_an_arrays_first_column(xbow):
+    np.save("three.npy", [[0, 10, 100], [1, 20, 200], [2, 30, 300]])
+    first_words = {"-use column1,column3": [0, 100], "-use '*'": [0, 10, 100], "-ignore column1": [10, 100]}
+    for options, expected in first_words.items():
+        xbow(f"-i three.npy {options} -size 3 -B book")
+        assert min(BagOfWords.load("book").words_[0].tolist()) == expected
+    assert len(xbow("-i three.npy -time column1 -t 1 1 -size 2 -o -").out.splitlines()) == 3
+    xbow.refuses("-i three.npy -attributes '1[4]' -size 2 -o -", "the names of the bags", "n1[3]")
+    np.save("bad.npy", [[1, 2, np.nan]])
+    xbow.refuses("-i bad.npy -size 1 -o -", "row 1, column 3", "-ignore column3")
+
+
+@pytest.mark.parametrize("options", [{"use": "*"}, {"ignore": "name"}, {"attributes": "r1[3]"}])
+@pytest.mark.parametrize("kind", ["arrays", "tables", "named tables"])
+def test_no_option_merges_a_list_or_makes_its_places_a_feature(options, kind):
+    items = [array for array in ARRAYS if len(array) > 1]
+    expected = BagOfWords(size=4).fit_transform(items)
+    if kind != "arrays":
+        items = [pl.DataFrame(array) for array in items]
+    if kind == "named tables":
+        items = [table.select(pl.lit("x").alias("name"), pl.all()) for table in items]
+    assert BagOfWords(size=4, **options).fit_transform(items).tolist() == expected.tolist()
+
+
+def test_a_set_of_shards_is_whole_or_says_so(xbow):
+    Path("feats").mkdir()
+    for rank in range(3):
+        np.save(f"feats/train_{rank}_3.npy", ARRAYS[0])
+        Path(f"feats/train_{rank}_3.len").write_text("10\n20\n")
+    expected = xbow("-i feats -b centres.npy -o -")
+    assert len(expected.out.splitlines()) == 6 and "passing over" not in expected.err
+    assert xbow("-i 'feats/*' -b centres.npy -o -").out == expected.out
+    assert "only 2 of the 3 shards" in xbow("-i 'feats/train_[02]_3.npy' -b centres.npy -o -").err
+    Path("feats/train_1_3.len").unlink()
+    xbow.refuses("-i feats -b centres.npy -o -", "train_1_3.npy has no .len file")
+    Path("feats/train_1_3.len.gz").write_bytes(gzip.compress(b"10\n20\n"))
+    assert xbow("-i feats -b centres.npy -o -").out == expected.out
+
+
+def test_no_frames_are_lost_behind_the_first_array_and_no_name_lies(xbow):
+    with open("two.npy", "wb") as file:
+        np.save(file, ARRAYS[0])
+        np.save(file, ARRAYS[3])
+    xbow.refuses("-i two.npy -size 2 -o -", "several arrays")
+    xbow.refuses("-i all.npz -b centres.npy -oi units.km.gz", "does not compress")
+    learned = xbow("-i all.npz -size 2 -B book.npy -o -").out
+    assert xbow("-i all.npz -b book.npy -o -").out == learned
+
+
+def test_centres_give_the_vlad_of_the_codebook_that_they_are_from(xbow):
+    learned = xbow("-i all.npz -size 3 -encode vlad -B book -o -").out
+    np.save("words.npy", BagOfWords.load("book").words_[0])
+    assert xbow("-i all.npz -b words.npy -encode vlad -o -").out == learned
+    xbow.refuses("-i all.npz -b words.npy -encode fisher -o -", "no mixture")
+
+
+def test_a_joined_or_padded_dictionary_is_refused(xbow):
+    Path("texts.csv").write_text("text\ngood day\nbad day\n")
+    xbow("-i texts.csv -B book")
+    whole = Path("book").read_text()
+    Path("twice").write_text(whole + whole)
+    xbow.refuses("-i texts.csv -b twice -o -", "nothing after xbow;end")
+    Path("padded").write_text(whole.replace("\n", " \n"))
+    xbow.refuses("-i texts.csv -b padded -o -", "end with spaces")

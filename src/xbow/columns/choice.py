@@ -62,7 +62,7 @@ def choose(head: Head, options: ColumnOptions, origin: str, *, labels_are_here: 
     choice = _by_letters(head, options, origin)
 
     def find(flag: str, given: object) -> list[int]:
-        return select(head.headings, head.n_columns, given, flag, origin)
+        return [column for column in select(head, given, flag, origin) if column != head.own_name]
 
     if options.use is not None:
         groups = {number: tuple(sorted(find("-use", words))) for number, words in enumerate(as_list(options.use), 1)}
@@ -86,7 +86,7 @@ def with_naming(choice: Choice, head: Head, given: object, origin: str) -> Choic
     naming: list[int | str] = []
     for pattern in patterns_of(given, head.headings):
         is_special = pattern.lower() in (STEM, ROW)
-        naming += [pattern.lower()] if is_special else select(head.headings, head.n_columns, [pattern], "-name", origin)
+        naming += [pattern.lower()] if is_special else select(head, [pattern], "-name", origin)
     columns = [part for part in naming if isinstance(part, int)]
     # A layout has room for one name column. A time or a text that is part of the name keeps its role.
     unsettled = [column for column in columns if choice.roles.get(column) not in (TIME, TEXT)]
@@ -94,20 +94,21 @@ def with_naming(choice: Choice, head: Head, given: object, origin: str) -> Choic
     return replace(choice, naming=tuple(naming))
 
 
-def select(headings: Sequence[str] | None, n_columns: int, given: object, flag: str, origin: str) -> list[int]:
+def select(head: Head, given: object, flag: str, origin: str) -> list[int]:
     """Return the columns that a list of headings and patterns stands for.
 
-    >>> select(["AU01_r", "AU01_c", ""], 3, "au*_R,column3", "-use", "a.csv")
+    >>> select(Head(3, ("AU01_r", "AU01_c", "")), "au*_R,column3", "-use", "a.csv")
     [0, 2]
     """
-    known = [heading_of(headings, column) for column in range(n_columns)]
+    headings, n_added = head.headings, int(head.has_added_name)
+    known = [heading_of(headings, column, has_added_name=head.has_added_name) for column in range(head.n_columns)]
     plain = list(map(_plain, known))
     found: dict[int, None] = {}
     for pattern in patterns_of(given, headings):
         matches = [column for column, heading in enumerate(known) if heading == pattern]
         matches = matches or [column for column, heading in enumerate(plain) if is_match(pattern, heading)]
         if not matches and (number := re.fullmatch(r"column(\d{1,9})", pattern.lower())):
-            matches = [int(number[1]) - 1] if 1 <= int(number[1]) <= n_columns else []
+            matches = [n_added + int(number[1]) - 1] if 1 <= int(number[1]) <= head.n_columns - n_added else []
         if not matches:
             hint = (
                 f"Did you mean {nearest(pattern, known)!r}?"
@@ -161,5 +162,10 @@ def _by_letters(head: Head, options: ColumnOptions, origin: str) -> Choice:
     if head.has_added_name and len(layout.roles) == head.n_columns - 1:
         layout = parse_layout(name, (IGNORED if NAME in layout.roles else NAME) + letters)
     if len(layout.roles) != head.n_columns:
-        raise Miscounted(f"-{name} {letters} describes {len(layout.roles)} columns, but {origin} has {head.n_columns}.")
+        n_own = head.n_columns - head.has_added_name
+        raise Miscounted(f"-{name} {letters} describes {len(layout.roles)} columns, but {origin} has {n_own}.")
+    if head.own_name is not None and layout.roles[head.own_name] not in (NAME, IGNORED):
+        raise Miscounted(f"-{name} {letters} takes the names of the bags of {origin} for a column of data.")
+    if head.own_name is not None and NAME not in layout.roles:
+        layout = layout.with_role(NAME, [head.own_name])
     return Choice.of_layout(layout, has_own_features=True)

@@ -34,7 +34,7 @@ def guess(choice: Choice, witness: Witness, needs: Needs, n_files: int) -> Guess
     head = witness.table.head
     if choice.is_final:
         roles = [choice.roles[column] for column in range(head.n_columns)]
-        layout = Layout("".join(roles), choice.groups or {}, head.headings)
+        layout = Layout("".join(roles), choice.groups or {}, head.headings, head.has_added_name)
         is_text_alone = not layout.groups and TIME not in layout.roles and not needs.needs_times
         unnamed = by_row(n_files) if is_text_alone else (STEM,)
         return Guess(choice, layout, choice.naming or tuple(layout.columns(NAME)) or unnamed)
@@ -59,8 +59,9 @@ def _by_content(choice: Choice, witness: Witness, needs: Needs, n_files: int) ->
     if TIME not in roles.values() and (time := _time(columns, findings, naming, needs, has_header=bool(head.headings))):
         roles[time.place], findings[time.place] = TIME, Finding.CLOCK
 
-    layout = Layout.of_one_codebook([roles[column] for column in range(head.n_columns)], head.headings)
-    layout = layout if settled.groups is None else replace(layout, groups=settled.groups)
+    letters = "".join(roles[column] for column in range(head.n_columns))
+    groups = Layout.of_one_codebook(letters).groups if settled.groups is None else settled.groups
+    layout = Layout(letters, groups, head.headings, head.has_added_name)
     undecided = [column for column in columns if column.place not in settled.roles]
     watched = [
         c.place for c in undecided if _may_change(c, findings.get(c.place), len(columns), has_text or bool(texts))

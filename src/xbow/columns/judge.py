@@ -205,7 +205,7 @@ class Judge:
         """Return a reading of no more than the names and the columns to be watched."""
         is_named_by_column = found.choice.naming is None and any(isinstance(part, int) for part in found.naming)
         return Reading(
-            Layout(IGNORED * self.head.n_columns, {}, self.head.headings),
+            Layout(IGNORED * self.head.n_columns, {}, self.head.headings, self.head.has_added_name),
             found.naming,
             missing=self.settings.missing,
             by_file=self.needs.by_file,

@@ -63,7 +63,7 @@ def _with_labels(
 def _chosen(table: Table, given: object, candidates: list[int]) -> list[int]:
     if (number := label_number(given, table.head.headings)) is not None:
         return [numbered_label(candidates, number, table.origin)]
-    return select(table.head.headings, table.head.n_columns, given, "-label", table.origin)
+    return select(table.head, given, "-label", table.origin)
 
 
 def _is_margin(column: Column, columns: list[Column]) -> bool:

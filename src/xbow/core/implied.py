@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from xbow.core import log
+from xbow.core.encodings import ENCODINGS
+from xbow.core.errors import XbowError
 from xbow.core.model import StoredModel
 from xbow.core.option import as_list, parameters
 from xbow.core.settings import Settings
@@ -45,6 +47,17 @@ def with_settings(model: StoredModel, settings: Settings, given: Collection[str]
         for number, codebook in enumerate(model.codebooks, 1)
     )
     return replace(model, codebooks=codebooks, norm=settings.norm if "norm" in given else model.norm)
+
+
+def for_centres(model: StoredModel, settings: Settings) -> StoredModel:
+    """An array has nothing but words, so the settings say how frames are added up in them."""
+    [codebook], recipe = model.codebooks, settings.recipe(1)
+    if recipe.gmm or ENCODINGS[recipe.encode].needs_mixture:
+        raise XbowError("An array of words has no mixture for -gmm or `-encode fisher`. Give `-encode vlad`.")
+    recipe.check()
+    gaussian, off = float(np.float32(recipe.gaussian)), float(np.float32(recipe.off))
+    codebook = replace(codebook, gaussian=gaussian, off=off, encode=recipe.encode)
+    return replace(model, codebooks=(codebook,), log=bool(settings.log))
 
 
 def _agrees(name: str, settings: Settings, model: StoredModel, implied: object) -> bool:

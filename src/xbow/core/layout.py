@@ -24,6 +24,7 @@ class Layout:
     roles: str  # one letter a column
     groups: dict[int, tuple[int, ...]]  # for each numeric codebook's number, its feature columns
     headings: tuple[str, ...] | None = None
+    has_added_name: bool = False  # the first column is not in the user's data, as with arrays
 
     @classmethod
     def of_one_codebook(cls, roles: Sequence[str], headings: tuple[str, ...] | None = None) -> "Layout":
@@ -49,18 +50,20 @@ class Layout:
         return sum(map(len, self.groups.values())) > len(self.features)
 
     def heading(self, column: int) -> str:
-        return heading_of(self.headings, column)
+        return heading_of(self.headings, column, has_added_name=self.has_added_name)
 
     def describe(self, column: int) -> str:
         """Name a column for a message."""
-        has_heading = self.headings and self.headings[column]
-        return f"column {column + 1} ({self.heading(column)!r})" if has_heading else f"column {column + 1}"
+        has_heading, number = self.headings and self.headings[column], column + 1 - self.has_added_name
+        if not number:
+            return "its name"
+        return f"column {number} ({self.heading(column)!r})" if has_heading else f"column {number}"
 
     def with_role(self, role: str, columns: Container[int]) -> "Layout":
         """Give other columns this role. New features join the first codebook."""
         roles = "".join(role if column in columns else letter for column, letter in enumerate(self.roles))
         if role == FEATURE or any(column in columns for column in self.features):
-            return Layout.of_one_codebook(roles, self.headings)
+            return replace(self, roles=roles, groups=Layout.of_one_codebook(roles).groups)
         return replace(self, roles=roles)
 
     @property
@@ -79,9 +82,12 @@ class Layout:
         return f"`-{name} {value}`"
 
 
-def heading_of(headings: Sequence[str] | None, column: int) -> str:
+def heading_of(headings: Sequence[str] | None, column: int, *, has_added_name: bool = False) -> str:
     """Return what the options call a column: its heading or, if it has none, column1, column2..."""
-    return headings[column] if headings and headings[column] else f"column{column + 1}"
+    if headings and headings[column]:
+        return headings[column]
+    number = column + 1 - has_added_name
+    return f"column{number}" if number else "name"
 
 
 def _as_slice(places: list[int]) -> slice | list[int]:

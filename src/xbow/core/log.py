@@ -23,7 +23,7 @@ def warning(message: str) -> None:
 
 
 def once_each() -> AbstractContextManager[None]:
-    """Say each message once, although each point of a grid comes by it again."""
+    """Say each message once, although each point of a grid, or the baseline, comes by it again."""
     return setting(_said, set())
 
 

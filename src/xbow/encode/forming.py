@@ -88,8 +88,10 @@ def _warn_of_empty_bags(is_empty: Mask, ranges: Ranges, sums: Sums, spans: Spans
         cause = f"-e calls {tally.n_silent:,} of {tally.n_frames:,} frames silent"
     elif isinstance(spans, Windows):
         cause = "the times have gaps, start late, or are not in seconds"
+    elif spans.needs_times:
+        cause = "their segments lie outside the frames' times"
     else:
-        cause = "their segments lie outside the frames' times" if spans.needs_times else "the input has none for them"
+        cause = "the input has none for them, or `-missing drop` left none"
     log.warning(f"{is_empty.sum():,} of {len(is_empty):,} bags have no frames: {cause}")
 
 

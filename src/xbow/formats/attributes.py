@@ -12,7 +12,7 @@ def parse_layout(option: str, value: str) -> Layout:
     """Return the layout that the value of `attributes` or `attributesAlt` asks for.
 
     >>> parse_layout("attributes", "n1[2]2c")
-    Layout(roles='nmmmc', groups={1: (1, 2), 2: (3,)}, headings=None)
+    Layout(roles='nmmmc', groups={1: (1, 2), 2: (3,)}, headings=None, has_added_name=False)
     """
     try:
         layout = _plain(value.strip()) if option == "attributes" else _alternative(value.strip())

@@ -28,6 +28,8 @@ def read_dictionary(lines: Lines, *, is_own: bool) -> Dictionary:
     if len(known := set(terms)) < len(terms):
         line = lines.n_read - len(terms) + 1 + pl.Series(terms).is_first_distinct().arg_min()  # type: ignore[operator]
         raise lines.error("this term stands in the dictionary twice", line)
+    if 2 * sum(term != term.strip() for term in terms) > len(terms):
+        raise lines.error("the terms start or end with spaces, so no text would have them")
     if not is_own:  # openXBOW keeps text as typed, and xbow compares it in NFC
         for place, term in enumerate(terms):
             if (normal := unicodedata.normalize("NFC", term)) not in known:
@@ -74,7 +76,7 @@ def _indexes(lines: Lines, n_rows: int, n_columns: int, what: str, stop: int | I
 
 
 def _runs(lines: Lines, codebook: Codebook) -> dict[int, Ints]:
-    used, runs = lines.fields("runs"), {}
+    used, runs = [flag.strip() for flag in lines.fields("runs")], {}
     if len(used) != 3 or not {"1"} <= set(used) <= {"0", "1"}:
         raise lines.unexpected("which runs are in use, as in 0;1;0")
     for length in (length for length, flag in enumerate(used, 1) if flag == "1"):

@@ -1,5 +1,6 @@
 """Reading a codebook file, openXBOW's or xbow's, or an array of words. docs/codebook.md defines the format."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,8 +19,7 @@ from xbow.formats.codebook_parts import read_dictionary, read_numeric, read_scal
 from xbow.formats.codebook_writer import NEWEST_VERSION
 from xbow.formats.foreign import refuse_pickle
 from xbow.formats.lines import Lines
-from xbow.formats.paths import ending
-from xbow.formats.readers.arrays import Npy
+from xbow.formats.readers.arrays import NPY_START, Npy
 
 _SCALINGS: dict[str, tuple[ScalingKind, str]] = {
     "standardizeInput": ("standardize", "input_scaling"),
@@ -37,13 +37,15 @@ _JSON_FIELDS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 
 
 def read_codebook(path: str, encoding: str = "utf-8") -> Chain:
-    if ending(path) == ".npy":
+    if holds_centres(path):
         return _read_centres(path)
     refuse_pickle(path)
     lines = Lines(path, "Give -b a whole file that -B wrote.", encoding=encoding, flag="-codebookEncoding")
     draft = _Draft(lines)
     while lines.more():
         key, *values = lines.fields("a part")
+        if draft.has_ended:
+            raise lines.unexpected("nothing after xbow;end")
         if key == "xbow" and values:
             draft.read_own_line(values[0], ";".join(values[1:]))
         else:
@@ -51,6 +53,14 @@ def read_codebook(path: str, encoding: str = "utf-8") -> Chain:
     if draft.is_own and not draft.has_ended:
         raise lines.error("the file ends without the line xbow;end, so it is cut short")
     return replace(draft.chain(), predictor=draft.predictor)
+
+
+def holds_centres(path: str) -> bool:
+    """Tell an array of words from a codebook file. A pipe can be read only once, and is taken for the latter."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(len(NPY_START)) == NPY_START
 
 
 def _read_centres(path: str) -> Chain:
@@ -94,7 +104,7 @@ class _Draft:
             fields["log"] = True
         elif key == "idf":
             fields["idf"] = lines.matrix(1, None, "idf")[0]
-        elif key in ("codebookText", "xbowText"):
+        elif key in ("codebookText", "xbowText") and "dictionary" not in fields:
             fields["dictionary"] = read_dictionary(lines, is_own=self.is_own)
         else:
             raise lines.unexpected("a part of a codebook, such as codebookNumeric")

@@ -13,6 +13,7 @@ from xbow.core import log
 from xbow.core.cells import printable
 from xbow.core.errors import XbowError, counted
 from xbow.core.option import as_list
+from xbow.formats.shards import in_order_of_rank, without_lengths
 
 STANDARD = "-"  # stands for standard input or output
 
@@ -57,26 +58,14 @@ def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[
         if not found:
             raise XbowError(f"{path} holds no input file that ends in {', '.join(endings)}. Name the files instead.")
         files += sorted(found, key=lambda match: match.split(os.sep))
-    if all(map(_is_shard, files)):  # a shell, too, puts rank 10 before rank 2
-        files.sort(key=_in_order_of_rank)
     if twice := [path for path, n in Counter(map(os.path.abspath, files)).items() if n > 1]:
         raise XbowError(f"{twice[0]} is given twice, which would count its frames twice. Give it once.")
-    return files
-
-
-def _is_shard(path: str) -> bool:
-    """fairseq writes SPLIT_RANK_COUNT.npy, with a .len file beside it."""
-    return bool(re.search(r"_\d+_\d+\.npy$", path)) and os.path.exists(path.removesuffix("npy") + "len")
-
-
-def _in_order_of_rank(shard: str) -> tuple[str, int]:
-    split, rank, _ = shard.rsplit("_", 2)
-    return split, int(rank)
+    return in_order_of_rank(without_lengths(files))
 
 
 def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
     """Look in subfolders too, but not at hidden files. Files in .txt are mostly notes, so they come last."""
-    files = glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True)
+    files = without_lengths(glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True))
     for wanted in (endings, [".txt"] if ".csv" in endings else []):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
             if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:

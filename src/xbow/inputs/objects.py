@@ -58,7 +58,8 @@ def list_tables(items: list[Any]) -> list[Table]:
                 f"X[{others[0]}] is {shown(items[others[0]])} among texts. Make it a text, if an empty one."
             )
         texts = pl.DataFrame({"text": pl.Series(items, dtype=pl.String)})
-        return [data_frame_table(texts.with_row_index("name"), "X")]
+        table = data_frame_table(texts.with_row_index("name"), "X")
+        return [replace(table, head=replace(table.head, own_name=0, has_added_name=True))]
     try:
         arrays = list(map(_array, items))
     except (ValueError, TypeError, RuntimeError) as error:
@@ -87,7 +88,8 @@ def _one_bag(data: pl.DataFrame, place: int) -> Table:
     column = next((column for column in data.columns if hints.is_name(column)), None)
     name = pl.lit(str(place)).alias(column or "name")
     table = data_frame_table(data.with_columns(name) if column else data.select(name, pl.all()), f"X[{place}]")
-    return replace(table, head=replace(table.head, has_added_name=not column))
+    own_name = data.columns.index(column) if column else 0
+    return replace(table, head=replace(table.head, own_name=own_name, has_added_name=not column))
 
 
 def _series(name: str, values: Any) -> pl.Series:

@@ -45,8 +45,12 @@ def _is_raw(
     stored: StoredModel, recipe: Extraction, given: Sequence[str], first_table: Callable[[], Table | None]
 ) -> bool:
     """Tell recordings, images and texts from the frames that `xbow extract` has made of them."""
-    if endings := ENDINGS.get(recipe.get("medium", "")):
-        return any(ending(file) in endings for path in given for file in _files(path))
+    if (medium := recipe.get("medium")) in ENDINGS:
+        found = {ending(file) for path in given for file in _files(path)}
+        is_raw = not found.isdisjoint(ENDINGS[medium])
+        if not is_raw and (others := [other for other, endings in ENDINGS.items() if found and found <= set(endings)]):
+            raise XbowError(f"The codebook was learned from {medium} files, but {given[0]} has {others[0]} files.")
+        return is_raw
     table = first_table()
     if table is None:
         return True

@@ -12,7 +12,7 @@ from xbow.columns import hints
 from xbow.columns.reading import Needs, Verdict
 from xbow.core import log
 from xbow.core.errors import XbowError, some
-from xbow.core.implied import with_settings
+from xbow.core.implied import for_centres, with_settings
 from xbow.core.model import Chain
 from xbow.core.record import record
 from xbow.core.settings import SINGLE
@@ -21,8 +21,7 @@ from xbow.encode.plan import spans_for
 from xbow.encode.spans import Spans
 from xbow.engine.corpus import Corpus, Runner
 from xbow.engine.thread_runner import ThreadRunner
-from xbow.formats.codebook_reader import read_codebook
-from xbow.formats.paths import ending
+from xbow.formats.codebook_reader import holds_centres, read_codebook
 from xbow.inputs.finding import Input, find_input
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
@@ -135,13 +134,12 @@ def needs_of(scoring: ScoringOptions) -> Needs:
 
 def load_chain(options: CodebookOptions) -> Chain:
     """Read -b, and give its models what the options may still say."""
-    chain = read_codebook(os.fspath(options.codebook or ""), options.codebook_encoding)
-    models, streams = {}, options.by_stream()
+    path = os.fspath(options.codebook or "")
+    chain, models, streams = read_codebook(path, options.codebook_encoding), {}, options.by_stream()
     for stream, model in chain.streams.items():
         with about(stream):
             own = streams.get(stream, options)
-            is_words_alone = ending(os.fspath(options.codebook or "")) == ".npy"  # it cannot say how to weight
-            models[stream] = with_settings(replace(model, log=own.log) if is_words_alone else model, own, own.given)
+            models[stream] = with_settings(for_centres(model, own) if holds_centres(path) else model, own, own.given)
     # The predictor's weights are for the bags as they were learned.
     is_changed = any(model.norm != chain.streams[stream].norm for stream, model in models.items())
     return replace(chain, streams=models, predictor=None if is_changed else chain.predictor)

@@ -71,7 +71,7 @@ class BagOptions(WritingOptions, CodebookOptions):
         "output. {stem} in a path makes one file for each input.", "FILE", listed=True)
     save_to: PathLike | None = option(None, "-B", "Files", "Save the codebook, with its scaling and weighting.", "FILE")
     units_to: PathLike | None = option(
-        None, "-oi", "Output", "Write each frame's words. .km has a line of nearest words for each bag, .parquet has "
+        None, "-oi", "Output", "Write each frame's words. .km has a line of nearest words for each name, .parquet has "
         "name, time and word, and any other ending a line for each frame.", "FILE")
     collapse: bool = option(False, "-collapse", "Output", "In .km and .parquet of -oi, merge repeats of a word.")
     append: bool = option(False, "-append", "Output", "Add the bags to the rows that -o already has. Needs -b.")

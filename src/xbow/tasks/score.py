@@ -54,7 +54,8 @@ def score(inputs: Any = None, **options: Any) -> Score:
         if asked.train is None:
             jobs = find_jobs(asked, runner, has_test=has_test)
             check_outputs(written, [path for job in jobs for path in job.paths])
-            result, chain = score_frames(jobs, asked)
+            with log.once_each():
+                result, chain = score_frames(jobs, asked)
             if asked.save_to and chain and chain.predictor:
                 predictor = replace(chain.predictor, window=asked.window, label_delay=float(asked.label_delay))
                 with staging.open(os.fspath(asked.save_to)) as file:

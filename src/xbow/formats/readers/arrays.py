@@ -18,12 +18,13 @@ from xbow.core.errors import XbowError
 from xbow.core.layout import FEATURE, NAME
 from xbow.core.record import compared_record, record
 from xbow.formats.lines import Lines
-from xbow.formats.paths import without_ending
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Head, Opening, Place, Request, Rows, Table, check_agreement, piece_of, pieces_of
+from xbow.formats.shards import lengths_file
 from xbow.formats.source import Chunk
 from xbow.kernels.parallel import slices
 
+NPY_START = b"\x93NUMPY"
 SAMPLE_ROWS = 100
 ARRAY_BYTES = 64  # what an array costs beside its values
 
@@ -163,8 +164,12 @@ class Npy:
         with _reading(origin, ".npy"), open(path, "rb") as file:
             shape, is_by_column, dtype = _header(file)
             stored = cls(path, origin, _shape(shape, dtype, origin), dtype, is_by_column, file.tell())
-            if os.path.getsize(path) < stored.offset + dtype.itemsize * stored.shape.n_frames * stored.shape.n_features:
+            end = stored.offset + dtype.itemsize * stored.shape.n_frames * stored.shape.n_features
+            size = os.path.getsize(path)
+            if size < end:
                 raise EOFError("it is cut short")
+            if size > end and file.seek(end) and file.read(len(NPY_START)) == NPY_START:
+                raise XbowError(f"{origin} holds several arrays, one after the other. Save them with numpy.savez.")
         return stored
 
     def read(self, rows: slice) -> np.ndarray:
@@ -209,7 +214,8 @@ def _table(
 
 
 def _head(shape: Shape) -> Head:
-    return Head(1 + shape.n_features, roles=NAME + FEATURE * shape.n_features, has_added_name=True, shape=shape)
+    roles = NAME + FEATURE * shape.n_features
+    return Head(len(roles), roles=roles, own_name=0, has_added_name=True, shape=shape)
 
 
 def _shape(shape: tuple[int, ...], dtype: np.dtype, origin: str) -> Shape:
@@ -238,7 +244,7 @@ def _batches(shapes: list[Shape], size: int) -> Iterator[tuple[slice, int]]:
 
 
 def _lengths(path: str, n_frames: int) -> list[int] | None:
-    if not os.path.isfile(beside := without_ending(path) + ".len"):
+    if not (beside := lengths_file(path)):
         return None
     lines, lengths = Lines(beside, f"Each line is the number of frames of one bag in {path}."), []
     while lines.more():

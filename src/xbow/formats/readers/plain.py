@@ -35,5 +35,5 @@ def open_plain(path: str, encoding: str, label: str | None) -> Table:
         return chain([next(own, Chunk(path, 0, bytes, int))], own)  # an empty file still has its name, and so its bag
 
     roles = NAME + TEXT + LABEL * (label is not None)
-    head = Head(len(roles), ("name", "text", "label")[: len(roles)], roles=roles, has_added_name=True)
+    head = Head(len(roles), ("name", "text", "label")[: len(roles)], roles=roles, own_name=0, has_added_name=True)
     return Table(source.origin, head, PlainLines(label), chunks, partial(Sample.of_columns, {}, 0))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from xbow.formats.foreign import refuse_foreign
 from xbow.formats.paths import ending
-from xbow.formats.readers.arrays import open_npy, open_npz
+from xbow.formats.readers.arrays import NPY_START, open_npy, open_npz
 from xbow.formats.readers.table import Opening, Table
 from xbow.formats.readers.text import open_text
 from xbow.formats.readers.typed import open_parquet
@@ -26,7 +26,7 @@ READERS = {
     ".tsv": Reader(open_text),
     ".arff": Reader(open_text),
     ".parquet": Reader(open_parquet, rb"PAR1[\x00-\x1f]"),
-    ".npy": Reader(open_npy, rb"\x93NUMPY"),
+    ".npy": Reader(open_npy, NPY_START),
     ".npz": Reader(open_npz, rb"PK\x03\x04.{26}[^\x00-\x08]*?\.npy"),
 }
 

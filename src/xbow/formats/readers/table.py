@@ -35,7 +35,8 @@ class Head:
     headings: tuple[str, ...] | None = None
     declared: Mapping[int, Declared] = field(default_factory=dict)
     roles: str = ""  # as in a Layout, where the format leaves no doubt: an array has nothing but features
-    has_added_name: bool = False  # the first column is not in the data: it stands for an array's or a table's name
+    own_name: int | None = None  # the column that xbow has filled with the names of arrays, or the places in a list
+    has_added_name: bool = False  # that is the first, which is not in the data and does not count among its columns
     shape: tuple[int, ...] = ()  # of an array, or of the first of several
     title: str | None = None  # an ARFF file's relation
     notes: Mapping[str, Any] = field(default_factory=dict)  # what xbow wrote into a Parquet file's metadata

@@ -1,6 +1,5 @@
 """The words of each frame, for -oi: as openXBOW lists them, as fairseq's lines of units, or as a table."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -10,6 +9,7 @@ import polars as pl
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Units
+from xbow.formats.paths import ending
 from xbow.formats.staging import Staging
 from xbow.formats.writers.numbers import matrix_text, ragged_rows
 from xbow.formats.writers.tables import table_writer
@@ -17,8 +17,10 @@ from xbow.formats.writers.tables import table_writer
 
 def units_format(path: str) -> str:
     """Return .km, .parquet, or nothing for openXBOW's form."""
-    kind = os.path.splitext(path)[1].lower()
-    return kind if kind in (".km", ".parquet") else ""
+    kind = ending(path) if ending(path) in (".km", ".parquet") else ""
+    if kind and not path.lower().endswith(kind):
+        raise XbowError(f"{path}: xbow does not compress its output. End the name in {kind}.")
+    return kind
 
 
 @contextmanager
