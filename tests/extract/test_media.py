@@ -145,6 +145,19 @@ def test_media_are_an_input_like_their_frames(xbow, media):
     xbow.refuses("-i in/low/a.png -b book -o -", "learned from audio files", "has image files")
 
 
+@pytest.mark.parametrize(
+    "options",
+    ["-use time", "-use 'time,F0*'", "-time Loudness_sma3 -t 1 1", "-name label", "-text label"],
+)
+def test_options_choose_among_the_columns_of_media_as_among_those_of_their_frames(xbow, media, options):
+    xbow("extract -i in -features egemaps -labelFromFolder -o frames.parquet")
+    line = f"{options} -size 3 -writeName -o -"
+    assert xbow(f"-i in -features egemaps -labelFromFolder {line}").out == xbow(f"-i frames.parquet {line}").out
+    xbow.refuses("-i in -features egemaps -labelFromFolder -use '*' -size 3 -o -", "'label'", "found 'high'")
+    xbow.refuses("-i in -features egemaps -use name -o -", "holds the names")
+    xbow.refuses("-i in -features egemaps -attributes '1[3]' -o -", "nt1[25]")
+
+
 def test_the_workers_extract(xbow, media):
     line = "-i in -features daisy -size 3 -writeName -o -"
     assert xbow(f"{line} -scheduler local -threads 1").out == xbow(line).out

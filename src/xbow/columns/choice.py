@@ -62,7 +62,10 @@ def choose(head: Head, options: ColumnOptions, origin: str, *, labels_are_here: 
     choice = _by_letters(head, options, origin)
 
     def find(flag: str, given: object) -> list[int]:
-        return [column for column in select(head, given, flag, origin) if column != head.own_name]
+        columns = [column for column in select(head, given, flag, origin) if column != head.own_name]
+        if not columns and flag != "-ignore":
+            raise XbowError(f"{flag}: that column holds the names of the bags of {origin}. Name another.")
+        return columns
 
     if options.use is not None:
         groups = {number: tuple(sorted(find("-use", words))) for number, words in enumerate(as_list(options.use), 1)}
@@ -80,6 +83,11 @@ def choose(head: Head, options: ColumnOptions, origin: str, *, labels_are_here: 
     if options.label is not None and labels_are_here and label_number(options.label, head.headings) is None:
         choice = choice.with_role(LABEL, find("-label", options.label), alone=True)
     return choice
+
+
+def by_format(head: Head) -> Choice:
+    """Return what the format settles by itself."""
+    return Choice.of_layout(Layout.of_one_codebook(head.roles)) if len(head.roles) == head.n_columns else Choice()
 
 
 def with_naming(choice: Choice, head: Head, given: object, origin: str) -> Choice:
@@ -157,7 +165,7 @@ def _by_letters(head: Head, options: ColumnOptions, origin: str) -> Choice:
         ("attributes", options.attributes) if options.attributes else ("attributesAlt", options.attributes_alt)
     )
     if not letters:
-        return Choice.of_layout(Layout.of_one_codebook(head.roles)) if len(head.roles) == head.n_columns else Choice()
+        return by_format(head)
     layout = parse_layout(name, letters)
     if head.has_added_name and len(layout.roles) == head.n_columns - 1:
         layout = parse_layout(name, (IGNORED if NAME in layout.roles else NAME) + letters)

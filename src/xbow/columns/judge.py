@@ -4,7 +4,17 @@ from dataclasses import replace
 
 from xbow.columns import hints, report, stored
 from xbow.columns.bags import choice_for_bags, index_columns
-from xbow.columns.choice import ROW, Choice, Miscounted, choose, is_match, label_number, numbered_label, patterns_of
+from xbow.columns.choice import (
+    ROW,
+    Choice,
+    Miscounted,
+    by_format,
+    choose,
+    is_match,
+    label_number,
+    numbered_label,
+    patterns_of,
+)
 from xbow.columns.clock import check_seconds, units_a_second
 from xbow.columns.column import Undecided
 from xbow.columns.guess import Guess, guess
@@ -34,7 +44,7 @@ class Judge:
         try:
             self.choice = choose(self.head, settings, self.origin, labels_are_here=labels_are_here)
         except Miscounted as error:
-            raise XbowError(f"{error.message} They look like {self._guess(Choice()).layout}.") from None
+            raise XbowError(f"{error.message} They look like {self._guess(by_format(self.head)).layout}.") from None
         if needs.content is Content.BAGS:
             self.choice = choice_for_bags(table, self.choice)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.core.cells import printable
+from xbow.core.cells import as_numbers, printable
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.layout import FEATURE, LABEL, NAME, TIME
 from xbow.core.record import compared_record
@@ -67,18 +67,25 @@ class Media:
         n_features, first_feature = len(extractor.headings), 1 + extractor.is_timed
         features = np.vstack([np.empty((0, n_features), np.float32), *(part.features for part in made)])
         folders = pl.Series([folder_of(chunk.origin) for chunk in chunks], dtype=pl.String)
-        cells = {first_feature + n_features: folders.gather(np.repeat(np.arange(len(chunks)), counts))}
+        others = {first_feature + n_features: folders.gather(np.repeat(np.arange(len(chunks)), counts))}
         if extractor.is_timed:
-            cells[1] = pl.Series(
-                np.concatenate([np.empty(0), *(part.times for part in made if part.times is not None)])
-            )
-        wanted = [column - first_feature for column in request.numbers]
-        numbers = features if wanted == list(range(n_features)) else features.take(wanted, axis=1)
+            times = (part.times for part in made if part.times is not None)
+            others[1] = pl.Series(np.concatenate([np.empty(0), *times]))
+
+        def cells_of(column: int) -> pl.Series:
+            return others[column] if column in others else pl.Series(features[:, column - first_feature])
+
+        numbers = features
+        if list(request.numbers) != list(range(first_feature, first_feature + n_features)):
+            numbers = np.empty((len(features), len(request.numbers)), np.float32)
+            for place, column in enumerate(request.numbers):
+                numbers[:, place] = as_numbers(cells_of(column), pl.Float32).to_numpy()
 
         def locate(row: int, column: int) -> Place:
             piece, own_row = piece_of(row, counts)
-            return Place(f"{chunks[piece].origin}, frame {own_row + 1}", features[row, column - first_feature])
+            return Place(f"{chunks[piece].origin}, frame {own_row + 1}", cells_of(column)[row])
 
+        cells = {column: cells_of(column) for column in request.cells if column}
         return Rows(origin, numbers, cells, counts, pieces_of(chunks), locate, tally)
 
 
@@ -87,7 +94,7 @@ def media_tables(extractor: FileExtractor, paths: Sequence[str], n_processes: in
     is_labelled = extractor.options.label_from_folder
     roles = NAME + TIME * extractor.is_timed + FEATURE * len(extractor.headings) + LABEL * is_labelled
     headings = ("name", *["time"] * extractor.is_timed, *extractor.headings, *["label"] * is_labelled)
-    head = Head(len(roles), headings, roles=roles, notes={"extraction": extractor.extraction})
+    head = Head(len(roles), headings, roles=roles, own_name=0, notes={"extraction": extractor.extraction})
     form = Media(extractor, min(n_processes, len(paths) // FILES_A_PROCESS) if extractor.holds_gil else 0)
     for path in paths:
         yield Table(path, head, form, partial(_chunks, extractor, path), partial(Sample.of_columns, {}, 0))

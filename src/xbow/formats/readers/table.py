@@ -35,7 +35,7 @@ class Head:
     headings: tuple[str, ...] | None = None
     declared: Mapping[int, Declared] = field(default_factory=dict)
     roles: str = ""  # as in a Layout, where the format leaves no doubt: an array has nothing but features
-    own_name: int | None = None  # the column that xbow has filled with the names of arrays, or the places in a list
+    own_name: int | None = None  # the column that xbow has filled with the names of arrays or files, or a list's places
     has_added_name: bool = False  # that is the first, which is not in the data and does not count among its columns
     shape: tuple[int, ...] = ()  # of an array, or of the first of several
     title: str | None = None  # an ARFF file's relation
