@@ -9,7 +9,7 @@ from xbow.kernels.rows import Rows, subset
 from xbow.learn.clusters import Clusters
 
 N_AXES = 64  # more make the rounds dear, and fewer merge clumps that the words should tell apart
-FEWEST_FEATURES = 256  # on narrower frames, a round in all features costs little more
+FEWEST_FEATURES = 128  # on narrower frames, a round in all features costs little more
 SKETCH_BYTES = 128 << 20  # holds the default sample of 500,000 frames
 N_FITTED, N_POWER_STEPS = 4096, 3  # frames and steps for the axes, which need only be roughly right
 N_PROBES = 1024  # frames on which a sketch is checked
