@@ -173,3 +173,27 @@ def test_a_joined_or_padded_dictionary_is_refused(xbow):
     xbow.refuses("-i texts.csv -b twice -o -", "nothing after xbow;end")
     Path("padded").write_text(whole.replace("\n", " \n"))
     xbow.refuses("-i texts.csv -b padded -o -", "end with spaces")
+
+
+@pytest.mark.parametrize("name", ["column1", "{stem}", "{stem},column1", "{row}"])
+def test_a_codebook_from_a_table_gives_a_bag_for_each_array_however_that_was_named(xbow, name):
+    items = [array for array in ARRAYS if len(array) > 1]
+    rows = (f"{bag};{';'.join(map(str, frame))}\n" for bag, array in enumerate(items, 1) for frame in array)
+    Path("table.csv").write_text("".join(rows))
+    xbow(f"-i table.csv -name '{name}' -use column2,column3,column4 -size 4 -B book")
+    encoder = BagOfWords.load("book")
+    np.save("words.npy", encoder.words_[0])
+    expected = BagOfWords.load("words.npy").transform(items).tolist()
+    assert len(expected) == len(items)
+    assert encoder.transform(items).tolist() == expected
+    assert encoder.transform([pl.DataFrame(array) for array in items]).tolist() == expected
+    if "column1" in name:
+        np.savez("items.npz", *items)
+        assert encoder.transform("items.npz").tolist() == expected
+
+
+def test_a_column_that_named_the_training_arrays_names_the_next(xbow):
+    np.save("ids.npy", np.column_stack([np.arange(30) // 10, ARRAYS[0]]))
+    learned = xbow("-i ids.npy -name column1 -size 4 -B book -o -").out
+    assert len(learned.splitlines()) == 3
+    assert xbow("-i ids.npy -b book -o -").out == learned

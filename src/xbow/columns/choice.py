@@ -174,6 +174,4 @@ def _by_letters(head: Head, options: ColumnOptions, origin: str) -> Choice:
         raise Miscounted(f"-{name} {letters} describes {len(layout.roles)} columns, but {origin} has {n_own}.")
     if head.own_name is not None and layout.roles[head.own_name] not in (NAME, IGNORED):
         raise Miscounted(f"-{name} {letters} takes the names of the bags of {origin} for a column of data.")
-    if head.own_name is not None and NAME not in layout.roles:
-        layout = layout.with_role(NAME, [head.own_name])
     return Choice.of_layout(layout, has_own_features=True)

@@ -32,6 +32,8 @@ class Guess:
 
 def guess(choice: Choice, witness: Witness, needs: Needs, n_files: int) -> Guess:
     head = witness.table.head
+    if head.own_name is not None and not (choice.naming or choice.columns(NAME)):
+        choice = choice.with_role(NAME, [head.own_name])
     if choice.is_final:
         roles = [choice.roles[column] for column in range(head.n_columns)]
         layout = Layout("".join(roles), choice.groups or {}, head.headings, head.has_added_name)

@@ -19,9 +19,18 @@ def stored_choices(
     model: StoredModel, head: Head, choice: Choice, columns: list[Column], origin: str, *, needs_times: bool
 ) -> Iterator[Choice]:
     """Yield the ways to read the input, the likeliest first. `columns` is empty if the choice is final."""
+    named = choice
     if model.naming and choice.naming is None:
         with suppress(XbowError):  # this input may be named in another way
-            choice = with_naming(choice, head, model.naming, origin)
+            named = with_naming(choice, head, model.naming, origin)
+    yield from _with_stored_roles(model, head, named, columns, needs_times=needs_times)
+    if named is not choice and head.has_added_name:  # a table's column1 held its names, and an array's is a feature
+        yield from _with_stored_roles(model, head, choice, columns, needs_times=needs_times)
+
+
+def _with_stored_roles(
+    model: StoredModel, head: Head, choice: Choice, columns: list[Column], *, needs_times: bool
+) -> Iterator[Choice]:
     if choice.has_own_features:
         yield choice
         return

@@ -68,6 +68,8 @@ class Input:
         return {name: with_folders(name, path) for name, path in zip(self.tables.stems, self.paths, strict=False)}
 
     def read(self, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner) -> T:
+        if stored and self.is_list:  # each item is a bag, however the training files were named
+            stored = replace(stored, naming=None)
         try:
             if self.text_extractor:
                 return self._read_texts(self.text_extractor, use, needs, stored, runner)
