@@ -74,6 +74,26 @@ def test_mended_arrays_are_not_read_again_as_they_were(xbow, block_bytes, monkey
     assert xbow(line).out == expected
 
 
+@pytest.mark.parametrize("options", ["-missing drop", "-missing zero", "-missing zero -ignore column3 -e 4 0"])
+def test_arrays_with_gaps_are_not_copied_either(xbow, block_bytes, monkeypatch, options):
+    frames = np.vstack(ARRAYS)
+    frames[::7, 1] = np.inf
+    np.save("gaps.npy", frames)
+    line = f"-i gaps.npy -size 4 {options} -o -"
+    expected = xbow(line).out
+    block_bytes(100)
+    monkeypatch.setattr(thread_runner, "REREAD_AFTER", -1)
+    n_reread, reread = [], arrays._reread
+    monkeypatch.setattr(arrays, "_reread", lambda *arguments: n_reread.append(1) or reread(*arguments))
+    assert xbow(line).out == expected
+    assert len(n_reread) >= len(frames) * 12 // 100
+
+
+def test_a_shard_is_known_by_its_content_and_its_lengths(xbow):
+    Path("shard1.feats").write_bytes(Path("shard1.npy").read_bytes())
+    assert xbow("-i shard1.feats -b centres.npy -o -").out == xbow("-i shard1.npy -b centres.npy -o -").out
+
+
 def test_faults_are_named(xbow):
     Path("km.bin").write_bytes(pickle.dumps(MODEL))
     xbow.refuses("-i all.npz -b km.bin -oi units.km", "pickle", "cluster_centers_")

@@ -32,8 +32,6 @@ class NameCheck:
         if not self.spans.items:
             return None
         spans = _merged(self.spans.items)
-        if not spans["name"].is_duplicated().any():
-            return None
         spans = spans.with_columns(n_names=pl.len().over("file")).filter(pl.col("name").is_duplicated())
         # A cut shows by a name that runs on from the last row of one file to the first of the next.
         runs_on = pl.col("first") == pl.col("last").shift().over("name") + 1

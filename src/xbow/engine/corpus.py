@@ -123,13 +123,11 @@ class Held:
 
     frames: Frames
     receipt: Receipt
-    reread: Callable[[], Floats] | None
 
     @classmethod
     def of(cls, change: Change, part: Part) -> "Held":
-        frames, findings, reread = part()
-        receipt, changed = Receipt(len(frames), frames.roster(), findings), change(frames)
-        return cls(changed, receipt, reread if changed is frames else None)
+        frames, findings, _ = part()
+        return cls(change(frames), Receipt(len(frames), frames.roster(), findings))
 
     def __call__(self) -> Block:
         return Block(self.frames)

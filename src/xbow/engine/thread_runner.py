@@ -14,7 +14,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.core.frames import Frames
-from xbow.engine.corpus import Block, Change, Held, Part, Receipt
+from xbow.engine.corpus import Block, Change, Held, Part, Receipt, same
 from xbow.kernels.parallel import imap
 
 T = TypeVar("T")
@@ -33,8 +33,10 @@ class ThreadRunner:
         Features that can be read again are not kept at all, but for the first few.
         """
         size, spill = 0, None
-        for held in imap(partial(Held.of, change), parts):
-            frames, reread = held.frames, held.reread if size > REREAD_AFTER * KEEP_BYTES else None
+        for block, held in imap(partial(_produce, change), parts):
+            frames = held.frames
+            is_unchanged = frames is block.frames
+            reread = block.reread if is_unchanged and size > REREAD_AFTER * KEEP_BYTES else None
             if reread:
                 frames = replace(frames, features=np.empty((len(frames), 0), np.float32))
             size += sys.getsizeof(frames)
@@ -43,6 +45,11 @@ class ThreadRunner:
                 spill = spill or _Spill()
                 part = spill.store(frames)
             yield partial(_completed, part, reread) if reread else part, held.receipt
+
+
+def _produce(change: Change, part: Part) -> tuple[Block, Held]:
+    block = part()
+    return block, Held.of(change, partial(same, block))
 
 
 def _completed(part: Part, reread: Callable[[], Floats]) -> Block:

@@ -1,19 +1,15 @@
-"""From what the user gives -i to the input files and their names."""
+"""Paths: their endings, the names that they give to bags, and whether their files change."""
 
-import errno
-import glob
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from xbow.core import log
 from xbow.core.cells import printable
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError
 from xbow.core.option import as_list
-from xbow.formats.shards import in_order_of_rank, without_lengths
 
 STANDARD = "-"  # stands for standard input or output
 
@@ -41,39 +37,6 @@ def as_paths(given: object) -> list[str]:
 
 def without_ending(path: str) -> str:
     return os.path.splitext(path[:-3] if path.lower().endswith(".gz") else path)[0]
-
-
-def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[str] = ()) -> list[str]:
-    """Keep the given order, and sort what a folder or a pattern finds. `skip` is left out of what they find."""
-    skipped, files = {os.path.realpath(path) for path in skip}, []
-    for path in given:
-        if Path(path).is_dir():
-            found = _in_folder(path, endings)
-        elif path == STANDARD or Path(path).exists():
-            files.append(path)
-            continue
-        elif not (found := [match for match in glob.glob(path, recursive=True) if not Path(match).is_dir()]):
-            raise FileNotFoundError(errno.ENOENT, "no such file, folder or match of a pattern", path)
-        found = [match for match in found if not skipped or os.path.realpath(match) not in skipped]
-        if not found:
-            raise XbowError(f"{path} holds no input file that ends in {', '.join(endings)}. Name the files instead.")
-        files += sorted(found, key=lambda match: match.split(os.sep))
-    if twice := [path for path, n in Counter(map(os.path.abspath, files)).items() if n > 1]:
-        raise XbowError(f"{twice[0]} is given twice, which would count its frames twice. Give it once.")
-    return in_order_of_rank(without_lengths(files))
-
-
-def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
-    """Look in subfolders too, but not at hidden files. Files in .txt are mostly notes, so they come last."""
-    files = without_lengths(glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True))
-    for wanted in (endings, [".txt"] if ".csv" in endings else []):
-        if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
-            if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:
-                log.info(
-                    f"{folder}: passing over {counted(len(others), 'file')} with other endings, such as {others[0]}"
-                )
-            return found
-    return []
 
 
 def trimmed(name: str, endings: Sequence[str]) -> str:

@@ -6,23 +6,21 @@ from collections import Counter
 
 from xbow.core import log
 from xbow.core.errors import XbowError
+from xbow.formats.paths import ending, without_ending
 
-_ARRAY = re.compile(r"(.*)\.npy(?:\.gz)?", re.IGNORECASE | re.DOTALL)
 _RANKED = re.compile(r"(?P<split>.*)_(?P<rank>\d+)_(?P<count>\d+)\.npy(?:\.gz)?", re.DOTALL)
 
 
 def lengths_file(path: str) -> str | None:
     """Return the file that makes this one a shard, if there is one."""
-    array = _ARRAY.fullmatch(path)
-    beside = (f"{array[1]}.len", f"{array[1]}.len.gz") if array else ()
+    beside = (without_ending(path) + end for end in (".len", ".len.gz"))
     return next(filter(os.path.isfile, beside), None)
 
 
 def without_lengths(files: list[str]) -> list[str]:
     """Leave out the .len files that are read with the shards among them."""
-    has_lengths = any(path.endswith((".len", ".len.gz")) for path in files)
-    used = set(map(lengths_file, files)) if has_lengths else set()
-    return [path for path in files if path not in used]
+    arrays = {without_ending(path) for path in files if ending(path) == ".npy"}
+    return [path for path in files if ending(path) != ".len" or without_ending(path) not in arrays]
 
 
 def in_order_of_rank(files: list[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """From parsed rows to a block of frames: the rules for cells, which hold for every format."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -97,8 +97,16 @@ def _block(rows: Rows, reading: Reading, named: Named, times: Floats | None) -> 
     texts = pl.DataFrame({str(column): as_text(rows.cells[column]) for column in layout.columns(TEXT)})
     times = _times(rows, reading, is_frame) if times is None else times.astype(np.float32)
     frames = Frames(rows.origin, named.names, named.owners, numbers[:, : len(layout.features)], times, audible, texts)
-    are_as_read = numbers is rows.numbers and is_frame.all() and reading.numbers == layout.features
-    return Block(frames.take(is_frame), _findings(rows, reading, named, tally), rows.reread if are_as_read else None)
+    dropped, has_gaps = np.flatnonzero(~is_frame), numbers is not rows.numbers
+    reread = rows.reread and partial(_features_again, rows.reread, len(layout.features), dropped, has_gaps=has_gaps)
+    return Block(frames.take(is_frame), _findings(rows, reading, named, tally), reread)
+
+
+def _features_again(reread: Callable[[], Floats], n_features: int, dropped: Ints, *, has_gaps: bool) -> Floats:
+    features = reread()[:, :n_features]
+    if len(dropped):
+        features = np.delete(features, dropped, axis=0)
+    return np.where(np.isfinite(features), features, 0) if has_gaps else features
 
 
 def _times(rows: Rows, reading: Reading, is_frame: Mask) -> Floats:

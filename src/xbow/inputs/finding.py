@@ -20,13 +20,13 @@ from xbow.core.settings import ColumnOptions
 from xbow.engine.corpus import Corpus, KeptCorpus, Runner
 from xbow.extract.interface import FileExtractor, TextExtractor
 from xbow.extract.kinds import ENDINGS
+from xbow.formats.files import find_files
 from xbow.formats.paths import (
     STANDARD,
     Watch,
     as_paths,
     ending,
     file_stems,
-    find_files,
     from_common_folder,
     is_paths,
     trimmed,

@@ -18,7 +18,8 @@ from xbow.core.labels import as_labels
 from xbow.core.layout import heading_of
 from xbow.core.record import record
 from xbow.encode.labels import Labels
-from xbow.formats.paths import Watch, as_paths, find_files
+from xbow.formats.files import find_files
+from xbow.formats.paths import Watch, as_paths
 from xbow.formats.readers.registry import READERS
 from xbow.formats.readers.table import Head, Request, Rows, Table, check_agreement, piece_of
 from xbow.formats.readers.typed import data_frame_table

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.core.cells import as_numbers, printable
+from xbow.core.cells import printable
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.layout import FEATURE, LABEL, NAME, TIME
 from xbow.core.record import compared_record
 from xbow.extract.interface import Extracted, FileExtractor
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Head, Place, Request, Rows, Table, piece_of, pieces_of
+from xbow.formats.readers.typed import number_matrix
 from xbow.formats.source import Chunk
 
 # A block has at most this many files, and about this many of their bytes. Extraction is slow, so threads need many.
@@ -77,9 +78,8 @@ class Media:
 
         numbers = features
         if list(request.numbers) != list(range(first_feature, first_feature + n_features)):
-            numbers = np.empty((len(features), len(request.numbers)), np.float32)
-            for place, column in enumerate(request.numbers):
-                numbers[:, place] = as_numbers(cells_of(column), pl.Float32).to_numpy()
+            table = pl.DataFrame([cells_of(column).alias(str(column)) for column in range(1, max(others) + 1)])
+            numbers = number_matrix(table, [column - 1 for column in request.numbers])
 
         def locate(row: int, column: int) -> Place:
             piece, own_row = piece_of(row, counts)

@@ -136,10 +136,11 @@ def load_chain(options: CodebookOptions) -> Chain:
     """Read -b, and give its models what the options may still say."""
     path = os.fspath(options.codebook or "")
     chain, models, streams = read_codebook(path, options.codebook_encoding), {}, options.by_stream()
+    is_centres = holds_centres(path)
     for stream, model in chain.streams.items():
         with about(stream):
             own = streams.get(stream, options)
-            models[stream] = with_settings(for_centres(model, own) if holds_centres(path) else model, own, own.given)
+            models[stream] = with_settings(for_centres(model, own) if is_centres else model, own, own.given)
     # The predictor's weights are for the bags as they were learned.
     is_changed = any(model.norm != chain.streams[stream].norm for stream, model in models.items())
     return replace(chain, streams=models, predictor=None if is_changed else chain.predictor)

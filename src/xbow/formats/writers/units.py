@@ -17,8 +17,9 @@ from xbow.formats.writers.tables import table_writer
 
 def units_format(path: str) -> str:
     """Return .km, .parquet, or nothing for openXBOW's form."""
-    kind = ending(path) if ending(path) in (".km", ".parquet") else ""
-    if kind and not path.lower().endswith(kind):
+    if (kind := ending(path)) not in (".km", ".parquet"):
+        return ""
+    if not path.lower().endswith(kind):
         raise XbowError(f"{path}: xbow does not compress its output. End the name in {kind}.")
     return kind
 
