@@ -56,8 +56,7 @@ class Command(click.Command):
     ) -> None:
         self.record, self.examples, self.needed, self.leading = record, examples, needed, leading
         self.options = [*parameters(record), *parameters(LineOptions)]
-        params: list[click.Parameter] = [click_option(name, declared) for name, declared, _ in self.options]
-        super().__init__(None, {"help_option_names": ["-h", "--help"]}, run, params, run.__doc__)
+        super().__init__(None, {"help_option_names": ["-h", "--help"]}, run, help=run.__doc__)
         click.version_option(__version__, message="xbow %(version)s")(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -70,8 +69,9 @@ class Command(click.Command):
         return []
 
     def _parse(self, tokens: list[str]) -> dict[str, Any]:
-        context = click.Context(self)
-        super().parse_args(context, tokens)
+        """click gets only the options that are on the line: it would work through each of the others too."""
+        params: list[click.Parameter] = [click_option(name, own) for name, own, _ in self.options if own.flag in tokens]
+        context = click.Command(None, params=params, add_help_option=False).make_context(None, tokens)
         given = click.core.ParameterSource.COMMANDLINE
         return {name: value for name, value in context.params.items() if context.get_parameter_source(name) == given}
 

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 
 def _hint(pattern: str) -> Callable[[str], bool]:
-    compiled = re.compile(pattern)
-    return lambda heading: bool(compiled.fullmatch(_spaced(heading)))
+    compiled = cache(partial(re.compile, pattern))  # most runs ask for few hints
+    return lambda heading: bool(compiled().fullmatch(_spaced(heading)))
 
 
 @lru_cache(1 << 16)

@@ -13,9 +13,6 @@ from xbow.kernels.groups import sum_groups
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
 from xbow.kernels.rows import divided
-from xbow.learn.hierarchy import agglomerative_words, divisive_words, tree_codebook
-from xbow.learn.kmeans import kmeans
-from xbow.learn.mixture import fit_mixture
 from xbow.learn.seeding import random_words, spread_words, too_few_frames
 
 WITHOUT_FRAMES = ("pdf", "generic")
@@ -49,6 +46,22 @@ def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
         return Codebook(_sign_patterns(n_features, recipe.generic_offset))
     if len(frames) < n_words:
         raise too_few_frames(len(np.unique(frames, axis=0)), n_words)
+    if method in ("random", "random++"):
+        return Codebook(_drawn_words(frames, recipe, rng))
+    return _clustered(frames, recipe, rng)
+
+
+def _drawn_words(frames: Floats, recipe: Recipe, rng: JavaRandom) -> Floats:
+    return (spread_words if "++" in recipe.method else random_words)(frames, recipe.size, rng)
+
+
+def _clustered(frames: Floats, recipe: Recipe, rng: JavaRandom) -> Codebook:
+    # Most runs draw their words or load them, and start sooner without these.
+    from xbow.learn.hierarchy import agglomerative_words, divisive_words, tree_codebook
+    from xbow.learn.kmeans import kmeans
+    from xbow.learn.mixture import fit_mixture
+
+    method, n_words = recipe.method, recipe.size
     if method == "agglomerative":
         return Codebook(agglomerative_words(frames, n_words))
     if method == "divisive":
@@ -56,7 +69,7 @@ def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
     if method == "tree":
         return tree_codebook(frames, n_words, recipe.branch, rng, recipe.max_iter)
 
-    words = spread_words(frames, n_words, rng) if "++" in method else random_words(frames, n_words, rng)
+    words = _drawn_words(frames, recipe, rng)
     if method.endswith("norm"):
         ranges = np.ptp(frames, axis=0)
         ranges[ranges == 0] = 1  # a constant feature has no differences to divide
