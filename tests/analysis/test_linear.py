@@ -43,3 +43,14 @@ def test_sparse_and_dense_bags_score_alike(share):
     rng = np.random.default_rng(0)
     values, numbers = np.float32(rng.random((40, 60)) < share), rng.random(40)
     assert_array_equal(*(scored(own, numbers, values, 1) for own in (values, csr_array(values))))
+
+
+@pytest.mark.parametrize("cost", [0.01, 100, 1000, 100_000])
+def test_the_svms_of_many_classes_are_solved_to_the_end(cost):
+    rng = np.random.default_rng(0)
+    classes = np.arange(200) % 40
+    rows = (rng.normal(size=(40, 30))[classes] / 2 + rng.normal(size=(200, 30))) / 6
+    [ours] = fit(rows, Targets(classes.astype(str), np.arange(200)), [cost])
+    theirs = LinearSVC(C=cost, dual=True, tol=1e-6, max_iter=10**6, random_state=0).fit(rows, classes.astype(str))
+    expected = theirs.decision_function(rows)
+    assert_allclose(scores(ours, rows), expected, atol=0.02 * expected.std())

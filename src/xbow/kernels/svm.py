@@ -9,10 +9,13 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 
-TOLERANCE = 1e-4  # of the gradient's length, as a share of that at zero
-ROUNDING = 1e-9  # a gradient below this share of the costs is zero, as that of constant rows is from the start
+# A convex loss plus |w|² / 2 has its minimum at most the gradient's length away, whatever the classes and the costs.
+TOLERANCE = 1e-3  # of that length, as a share of the weights'
+ROUNDING = 1e-12  # a gradient below this share of the costs is zero, as that of constant rows is from the start
 STEP_TOLERANCE = 0.1  # of a Newton step's residual, as a share of the gradient
-MOST_STEPS, MOST_INNER_STEPS, LINE_STEPS = 100, 200, 4
+MOST_STEPS = 10_000  # tens are usual, but classes that can be separated take hundreds at a C of 100,000
+MOST_INNER_STEPS = 200
+LINE_STEPS = 4
 
 
 def solve(rows: Floats, signs: Floats, costs: Floats) -> Floats:
@@ -26,12 +29,13 @@ def solve(rows: Floats, signs: Floats, costs: Floats) -> Floats:
     weights, outputs = np.zeros((rows.shape[1], signs.shape[1])), np.zeros(signs.shape)
     single = rows.astype(np.float32)  # a step need only be roughly right, so it is found in float32
     squares = np.square(single)
-    enough = TOLERANCE * np.linalg.norm(rows.T @ (2 * costs * signs), axis=0) + ROUNDING * costs.sum(axis=0)
+    rounding = ROUNDING * costs.sum(axis=0)
     going = np.arange(signs.shape[1])
     for _ in range(MOST_STEPS):
         curvatures = _curvatures(outputs[:, going], signs[:, going], costs[:, going])
         gradients = weights[:, going] + rows.T @ (curvatures * (outputs - signs)[:, going])
-        is_going = np.linalg.norm(gradients, axis=0) > enough[going]
+        enough = TOLERANCE * np.linalg.norm(weights[:, going], axis=0) + rounding[going]
+        is_going = np.linalg.norm(gradients, axis=0) > enough
         if not is_going.any():
             break
         going = going[is_going]
