@@ -1,5 +1,6 @@
 """A scheduler and workers as users start them, on loopback."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+import distributed
 import pytest
 
 from xbow.engine import dask_runner
@@ -46,6 +48,21 @@ def test_a_run_says_that_it_waits_for_a_worker_and_gives_up(xbow, address, monke
         xbow.refuses(f"{LINE} -scheduler {address}", "has no workers; waiting", f"dask worker {address}")
     with worker(address):
         assert xbow(f"{LINE} -scheduler {address}").out == xbow(LINE).out
+
+
+def test_a_result_that_is_slow_to_fetch_is_fetched_once(address, monkeypatch):
+    gather, fetched = distributed.Client._gather, []
+
+    async def slow_gather(client, futures, **keywords):
+        fetched.append(futures[0].key)
+        assert len(set(fetched)) == len(fetched)
+        await asyncio.sleep(0.1)
+        return await gather(client, futures, **keywords)
+
+    monkeypatch.setattr(dask_runner, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(distributed.Client, "_gather", slow_gather)
+    with worker(address), dask_runner.connect(address) as runner:
+        assert list(runner.results(abs, [-1, -2])) == [1, 2]
 
 
 @pytest.mark.parametrize(

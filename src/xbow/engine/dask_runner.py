@@ -1,9 +1,11 @@
 """Working on a corpus with the workers of a Dask cluster, which read, keep and encode the blocks."""
 
+import asyncio
 import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.metadata import version
@@ -68,11 +70,15 @@ class DaskRunner:
 
     def _result(self, future: Any) -> Any:
         """Wait for a result, and meanwhile look at the workers that come and go."""
-        while True:
-            try:
-                return future.result(timeout=POLL_SECONDS)
-            except TimeoutError:
-                self.check_workers()
+        # Dask's own timeout would give up the transfer, and a slow one would start again for ever.
+        fetch = asyncio.run_coroutine_threadsafe(_fetch(future), self.client.loop.asyncio_loop)
+        while not wait([fetch], POLL_SECONDS).done:
+            self.check_workers()
+        return fetch.result()
+
+
+async def _fetch(future: Any) -> Any:
+    return await future
 
 
 def _call(work: Callable[..., T], *arguments: Any) -> T:
