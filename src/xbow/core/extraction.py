@@ -8,13 +8,16 @@ from xbow.core.spelling import FIELDS
 def difference(first: Extraction | None, second: Extraction | None) -> tuple[str, str] | None:
     """Return how each was made, as far as they differ. Nothing can be said if one of them is not known.
 
-    A model or a file of vectors is known by its digest, wherever it lies.
+    A model or a file of vectors is known by the checksum of all that is used of it, wherever it lies. Some stored
+    recipes have no checksum, and only the digest of the files' sizes and first bytes can be compared with those.
     """
     if not (first and second):
         return None
-    is_same_file = "digest" in first and first["digest"] == second.get("digest")
+    ignored = set() if "checksum" in first and "checksum" in second else {"checksum"}
+    if any(name in first and first[name] == second.get(name) for name in ("checksum", "digest")):
+        ignored |= {"features", "revision", "digest"}
     for name in {**first, **second}:
-        if first.get(name) != second.get(name) and not (is_same_file and name in ("features", "revision")):
+        if first.get(name) != second.get(name) and name not in ignored:
             return spelled({name: first.get(name)}), spelled({name: second.get(name)})
     return None
 
