@@ -33,6 +33,10 @@ class XbowError(ValueError):
         return in_python(self.message)
 
 
+class DeviceMemoryError(RuntimeError):
+    """A GPU is full. It becomes an XbowError only as the run ends, so that no file is blamed and left out for it."""
+
+
 def shown(content: object) -> str:
     """Quote a piece of input for a message, cut to a readable length.
 

@@ -27,6 +27,7 @@ from xbow.engine.corpus import Corpus, KeptCorpus
 from xbow.learn.group_scaling import scaled_by_group
 from xbow.pipeline import Training, check_settings, tokeniser_of
 from xbow.tasks.job import Job
+from xbow.tasks.spare_values import SpareValues
 
 
 class Stream(NamedTuple):
@@ -69,10 +70,12 @@ class Dataset:
 
 def keep(job: Job, chain: Chain | None = None) -> Dataset:
     """Read the job, to learn from it or to apply the chain to it."""
+    spare_values = SpareValues({name: own.options for name, own in job.inputs.items()})
 
     def hold(name: str, corpus: Corpus, verdict: Verdict) -> tuple[Stream, Verdict]:
         model, settings = verdict.model, job.inputs[name].options
         if chain is None:
+            spare_values.check(name, model)
             check_settings(model.layout, settings)
             model = replace(model, standardize_by=settings.standardize_by)
         tokeniser = model.dictionary.tokeniser if model.dictionary else tokeniser_of(settings)

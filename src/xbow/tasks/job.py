@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from xbow.columns import hints
 from xbow.columns.reading import Needs, Verdict
 from xbow.core import log
-from xbow.core.errors import XbowError, some
+from xbow.core.errors import DeviceMemoryError, XbowError, some
 from xbow.core.implied import for_centres, with_settings
 from xbow.core.model import Chain
 from xbow.core.record import record
@@ -28,6 +28,7 @@ from xbow.inputs.options import InputOptions
 from xbow.kernels.groups import OTHER_INPUTS
 from xbow.kernels.parallel import threads
 from xbow.tasks.options import CodebookOptions, ScoringOptions
+from xbow.tasks.spare_values import SpareValues
 
 T = TypeVar("T")
 Asked = TypeVar("Asked", bound=CodebookOptions)
@@ -48,6 +49,8 @@ def working(n_threads: int | None, scheduler: str | None = None) -> Iterator[Run
         raise XbowError(
             "A scaled value is too large for float32. Check the input for outliers, and the codebook's scaling."
         ) from error
+    except DeviceMemoryError as error:
+        raise XbowError(str(error)) from error
 
 
 @record
@@ -137,8 +140,10 @@ def load_chain(options: CodebookOptions) -> Chain:
     path = os.fspath(options.codebook or "")
     chain, models, streams = read_codebook(path, options.codebook_encoding), {}, options.by_stream()
     is_centres = holds_centres(path)
+    spare_values = SpareValues(streams)
     for stream, model in chain.streams.items():
         with about(stream):
+            spare_values.check(stream, model)
             own = streams.get(stream, options)
             models[stream] = with_settings(for_centres(model, own) if is_centres else model, own, own.given)
     # The predictor's weights are for the bags as they were learned.
