@@ -1,11 +1,13 @@
 """xbow extract with a file of word vectors."""
 
 import gzip
+import shutil
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from support import FIXTURES
 
 from xbow import Extractor
 
@@ -127,7 +129,25 @@ def test_texts_are_an_input_like_their_frames(xbow):
     Path("vectors.txt").rename("moved.txt")
     assert xbow("-i texts.csv -b book -features moved.txt -writeName -o -").out == learned
     write("vectors.txt", GLOVE.replace("0.5", "0.7"))
-    xbow.refuses("-i texts.csv -b book -o out.csv", "digest")
+    xbow.refuses("-i texts.csv -b book -o out.csv", "checksum")
+
+
+def test_vectors_that_differ_only_at_the_end_of_a_long_file_are_told_apart(xbow):
+    filler = "".join(f"word{number} 0.25 0.75\n" for number in range(100_000))
+    write("vectors.txt", filler + GLOVE)
+    xbow("-i texts.csv -features vectors.txt -size 2 -B book")
+    write("vectors.txt", filler + GLOVE.replace("0.5", "0.7"))
+    xbow.refuses("-i texts.csv -b book -o out.csv", "checksum")
+
+
+def test_stored_recipes_without_a_checksum_apply_and_are_checked(xbow):
+    shutil.copytree(FIXTURES / "v2-recipes", ".", dirs_exist_ok=True)
+    expected = Path("vectors.csv").read_text()
+    assert xbow("-i texts.csv -b vectors.codebook -o -").out == expected
+    assert xbow("-i texts.csv -features vectors.txt -size 2 -encode vlad -B book -o -").out == expected
+    assert xbow("-i vectors.parquet -b book -o -").out == expected
+    write("vectors.txt", Path("vectors.txt").read_text().replace("0.5", "0.7"))
+    xbow.refuses("-i texts.csv -b vectors.codebook -o out.csv", "digest")
 
 
 def test_a_plain_file_is_one_text(xbow):

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from xbow.core.arrays import Floats
+from xbow.core.errors import XbowError
 from xbow.engine.corpus import KeptCorpus, same
 from xbow.extract.interface import TextExtractor, TextJob
 from xbow.extract.options import ExtractOptions
@@ -23,6 +24,12 @@ class Tokens(TextExtractor):
         super().__init__(options)
         self.network, self.model = network, network.load()
         self.tokeniser = network.fetch(network.transformers.AutoTokenizer)
+        # Without its files, transformers makes up a tokeniser to which every word is unknown.
+        if self.tokeniser.get_vocab().keys() <= set(self.tokeniser.all_special_tokens):
+            raise XbowError(
+                f"{network.title} has no tokeniser, so all texts would look alike. Save the model's tokeniser into "
+                "the same folder, with the tokeniser's own save_pretrained."
+            )
         n_positions = network.config.max_position_embeddings
         is_offset = hasattr(self.model.embeddings, "padding_idx")
         self.longest = min(self.tokeniser.model_max_length, n_positions - RESERVED_POSITIONS * is_offset)

@@ -1,5 +1,6 @@
 """Texts into frames: each token becomes its word vector."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -25,7 +26,7 @@ class WordVectorFrames(TextExtractor):
     def __init__(self, options: ExtractOptions) -> None:
         super().__init__(options)
         self.headings = [f"vector_{number}" for number in range(n_dimensions_of(self.name))]
-        self.settled = {"digest": digest_of_files([self.name])}
+        self.settled = {"checksum": _checksum(self.name), "digest": digest_of_files([self.name])}
 
     def jobs(self, texts: KeptCorpus) -> Iterator[TextJob]:
         """A name without any token that has a vector gets one frame of zeros, or it would have no bag."""
@@ -42,6 +43,12 @@ class WordVectorFrames(TextExtractor):
 
 def load(options: ExtractOptions, revision: str | None) -> WordVectorFrames:
     return WordVectorFrames(options)
+
+
+def _checksum(path: str) -> str:
+    """Digest the file's bytes. Its values would all have to be parsed, and only those of the texts' tokens are."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _report_unknown(counts: pl.DataFrame, words: list[str], path: str) -> None:
