@@ -22,10 +22,21 @@ def test_appending_needs_the_codebook_once_there_are_rows(xbow, ending):
     assert len(read_bags(f"out.{ending}")) == 8 + 4
 
 
-def test_runs_that_append_side_by_side_lose_no_row(xbow):
+WITHOUT_FLOCK = """
+import errno, fcntl, filelock
+def flock(*_):
+    raise OSError(errno.{}, "no flock here")
+fcntl.flock = flock
+"""
+
+
+@pytest.mark.parametrize("lack", ["", "ENOSYS", "ENOLCK"])
+def test_runs_that_append_side_by_side_lose_no_row(xbow, lack):
+    if lack:
+        pytest.importorskip("fcntl")
     xbow("-i llds.csv -size 4 -B book")
     call = "xbow.bag('test.csv', codebook='book', output=['o.csv', 'o.arff'], append=True)"
-    script = f"import xbow\nfor _ in range(10): {call}"
+    script = f"{lack and WITHOUT_FLOCK.format(lack)}import xbow\nfor _ in range(10): {call}"
     runs = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(4)]
     assert [run.wait() for run in runs] == [0] * 4
     assert len(read_bags("o.csv")) == len(read_bags("o.arff")) == 4 * 10 * 4
@@ -99,3 +110,48 @@ def test_frames_far_outside_the_stored_scaling_are_reported(xbow):
     assert xbow("-i llds_labels.csv -b book -o out.csv -quiet").err == ""
     pl.read_csv("llds_labels.csv", separator=";").with_columns(pl.col("f3") * 1000).write_csv("loud.csv")
     assert "in 1 of 6 features, such as column 4 ('f3')" in xbow("-i loud.csv -b book -o out.csv").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-i llds.csv -size 2 -B {stem}.book",
+        "extract -i texts.csv -features vectors.txt -o {stem}.parquet",
+        "embed -i texts.csv -o {stem}.txt",
+        "score -i llds.csv -l labels_int.csv -size 2 -folds 2 -o {stem}.csv",
+        "sweep -i llds.csv -sizes 2 -o {stem}",
+    ],
+)
+def test_stem_is_never_taken_for_a_files_name(xbow, line):
+    Path("vectors.txt").write_text("good 1 0\n")
+    xbow.refuses(line, "{stem} works only in the main job's -o")
+
+
+SCORE = "score -i llds.csv -l labels_int.csv -folds 2"
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        (f"{SCORE} -size 2,4", "`-sizes 2,4`"),
+        (f"{SCORE} -size 4 -a 1,2", "`-assignments 1,2`"),
+        (f"{SCORE} -size 2 -encode count,vlad", "-encode has 2 values"),
+        (f"{SCORE} -size 2,3,4 -attributes n1[3]2[3]", "2 numeric codebooks"),
+        ("sweep -i llds.csv -size 2,4 -o grid", "`-sizes 2,4`"),
+        ("sweep -size 2,4 -o grid -stream a -i llds.csv -stream b -i llds.csv", "1 numeric codebook"),
+    ],
+)
+def test_spare_values_are_refused_where_they_would_pass_for_a_grid(xbow, line, words):
+    xbow.refuses(line, words)
+
+
+def test_the_main_job_warns_of_spare_values(xbow):
+    result = xbow("-i llds.csv -size 2,4 -B book -o -")
+    assert result.out == xbow("-i llds.csv -size 2 -o -").out
+    assert result.err.count("warning: -size has 2 values") == 1
+    assert "warning: -a has 2 values" in xbow("-i llds.csv -b book -a 1,2 -o -").err
+
+
+def test_no_value_is_spare_that_one_stream_uses(xbow):
+    streams = "-stream a -i llds.csv -attributes n1[3]2[3] -stream b -i llds.csv"
+    assert "warning" not in xbow(f"sweep -size 2,4 -o grid {streams}").err

@@ -12,6 +12,7 @@ from xbow.core.errors import XbowError
 from xbow.core.option import as_list
 
 STANDARD = "-"  # stands for standard input or output
+STEM = "{stem}"  # stands for each input in the main job's -o
 
 
 def ending(path: str) -> str:

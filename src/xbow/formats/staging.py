@@ -9,13 +9,20 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
 from xbow.core.errors import XbowError
-from xbow.formats.paths import STANDARD
+from xbow.formats.paths import STANDARD, STEM
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
 
 
 def check_outputs(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or that would overwrite another file of the run."""
     taken = {_identity(path): f"also the input {path}" for path in inputs if path != STANDARD}
     for path in outputs:
+        if STEM in path:
+            raise XbowError(
+                f"{path}: {STEM} works only in the main job's -o, and this output is one for all inputs. Give it a "
+                "plain name, or run once for each input."
+            )
         if os.path.isdir(path):
             raise XbowError(f"{path} is a folder. Give the name of a file.")
         if is_stream(path):
@@ -116,11 +123,17 @@ def single_output(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
 @contextmanager
 def _locked(path: str) -> Iterator[None]:
     """Hold the lock on a file that exists only while it is held."""
-    from filelock import lock_descriptor
+    from filelock import SoftFileLock, lock_descriptor
 
     while True:
-        with open(path, "ab") as file:
-            lock_descriptor(file.fileno())
+        with open(path, "ab") as file, ExitStack() as held:
+            try:
+                lock_descriptor(file.fileno())
+            except OSError as error:
+                if error.errno not in _NO_FLOCK:
+                    raise
+                # Clusters' file systems may lack flock. This lock works on any, but can outlive a run that is killed.
+                held.enter_context(SoftFileLock(f"{path}.held"))
             if _identity(path) != _identity(file.fileno()):
                 continue  # the last holder has removed this one
             try:

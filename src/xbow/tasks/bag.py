@@ -16,7 +16,7 @@ from xbow.core.option import as_list, documented
 from xbow.encode.pool import Pooling
 from xbow.formats.codebook_writer import write_codebook
 from xbow.formats.liblinear import read_logistic, write_predictions
-from xbow.formats.paths import file_stems
+from xbow.formats.paths import STEM, file_stems
 from xbow.formats.staging import Staging, check_outputs, is_stream
 from xbow.formats.writers.registry import check_labels, has_rows, write_bags, writer_for
 from xbow.formats.writers.target import Style
@@ -26,8 +26,6 @@ from xbow.tasks.dataset import Dataset, keep
 from xbow.tasks.job import Job, find_job, load_chain, timed_as_learned, working
 from xbow.tasks.making import apply, learn
 from xbow.tasks.options import BagOptions
-
-STEM = "{stem}"
 
 
 @overload
@@ -75,7 +73,7 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
         asked = timed_as_learned(asked, chain) if chain else asked
         needs = Needs(takes_times=units_format(units) == ".parquet", by_file=any(STEM in path for path in paths))
         job = find_job(asked, runner, chain, needs=needs, skip=[path for path in (codebook, svm_model) if path])
-        outputs = _outputs(paths, others, job)
+        outputs = _outputs(paths, job)
         written = [*(path for group in outputs for path in group), *others]
         check_outputs(written, job.paths)
         _check_early(asked, job, outputs)
@@ -111,10 +109,8 @@ def listing(paths: list[str]) -> str:
     return ", ".join(paths) if len(paths) <= 4 else f"{paths[0]} and {len(paths) - 1:,} more files"
 
 
-def _outputs(paths: list[str], others: list[str], job: Job) -> list[list[str]]:
+def _outputs(paths: list[str], job: Job) -> list[list[str]]:
     """Return the paths of -o: one list, or with {stem} a list for each input."""
-    if any(STEM in path for path in others):
-        raise XbowError(f"{STEM} works in -o only. -oi, -B and -oJson write one file for all inputs.")
     if not job.needs.by_file:
         return [paths]
     if not all(STEM in path for path in paths):
