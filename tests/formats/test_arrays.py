@@ -2,6 +2,8 @@
 
 import gzip
 import pickle
+import subprocess
+import sys
 from itertools import groupby
 from pathlib import Path
 
@@ -162,10 +164,30 @@ def test_a_set_of_shards_is_whole_or_says_so(xbow):
     assert len(expected.out.splitlines()) == 6 and "passing over" not in expected.err
     assert xbow("-i 'feats/*' -b centres.npy -o -").out == expected.out
     assert "only 2 of the 3 shards" in xbow("-i 'feats/train_[02]_3.npy' -b centres.npy -o -").err
+    assert "only 1 of the 3 shards" in xbow("-i feats/train_0_3.npy -b centres.npy -o -").err
+    assert "only 1 of the 3 shards" in xbow("-i feats/train_0_3.npy batch0.npy -b centres.npy -o -").err
     Path("feats/train_1_3.len").unlink()
-    xbow.refuses("-i feats -b centres.npy -o -", "train_1_3.npy has no .len file")
+    for given in ("feats", "feats/train_1_3.npy", "feats/train_1_3.npy batch0.npy"):
+        xbow.refuses(f"-i {given} -b centres.npy -o -", "train_1_3.npy has no .len file")
     Path("feats/train_1_3.len.gz").write_bytes(gzip.compress(b"10\n20\n"))
     assert xbow("-i feats -b centres.npy -o -").out == expected.out
+
+
+def test_shards_without_any_lengths_are_told_from_numbered_recordings(xbow):
+    for name in ("train_0_2", "train_1_2", "take_1_2", "take_2_1"):
+        np.save(name, ARRAYS[0])
+    assert "has no .len file" in xbow("-i 'train_*' -b centres.npy -o -").err
+    assert "warning" not in xbow("-i 'take_*' -b centres.npy -o -").err
+
+
+@pytest.mark.parametrize("options", ["-b centres.npy", "-size 2 -attributes 1[3]"])
+@pytest.mark.parametrize("file", ["batch0.npy", "all.npz", "frames.parquet", "packed.npy.gz"])
+def test_binary_frames_come_through_a_pipe(xbow, file, options):
+    pl.DataFrame(ARRAYS[0]).write_parquet("frames.parquet")
+    Path("packed.npy.gz").write_bytes(gzip.compress(Path("batch0.npy").read_bytes()))
+    line = [sys.executable, "-m", "xbow", "-i", "-", *options.split(), "-o", "-"]
+    done = subprocess.run(line, input=Path(file).read_bytes(), capture_output=True)
+    assert done.stdout.decode() == xbow(f"-i {file} {options} -o -").out, done.stderr
 
 
 def test_no_frames_are_lost_behind_the_first_array_and_no_name_lies(xbow):

@@ -1,14 +1,33 @@
 """fairseq's shards: SPLIT_RANK_COUNT.npy, beside a .len file with the number of frames of each bag."""
 
+import glob
 import os
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from xbow.core import log
 from xbow.core.errors import XbowError
 from xbow.formats.paths import ending, without_ending
 
-_RANKED = re.compile(r"(?P<split>.*)_(?P<rank>\d+)_(?P<count>\d+)\.npy(?:\.gz)?", re.DOTALL)
+_RANKED = re.compile(r"(?P<split>.*)_(?P<rank>\d+)_(?P<count>\d+)", re.DOTALL)
+
+
+class _Ranked(NamedTuple):
+    split: str  # with its folder
+    rank: int
+    n_shards: int
+    path: str
+
+    @classmethod
+    def of(cls, path: str, wanted_ending: str) -> "_Ranked | None":
+        match = ending(path) == wanted_ending and _RANKED.fullmatch(without_ending(path))
+        return cls(match["split"], int(match["rank"]), int(match["count"]), path) if match else None
+
+    @property
+    def whole(self) -> tuple[str, int]:
+        """What the shards of one set have in common."""
+        return self.split, self.n_shards
 
 
 def lengths_file(path: str) -> str | None:
@@ -25,13 +44,24 @@ def without_lengths(files: list[str]) -> list[str]:
 
 def in_order_of_rank(files: list[str]) -> list[str]:
     """Sort files that are all ranked shards, since a shell puts rank 10 before rank 2. Others keep their order."""
-    ranked = [match for path in files if (match := _RANKED.fullmatch(path))]
-    lacking = [match.string for match in ranked if not lengths_file(match.string)]
-    if len(ranked) < len(files) or len(lacking) == len(files):
-        return files
-    if lacking:
-        raise XbowError(f"{lacking[0]} has no .len file, as the other shards have, and would be one bag. Add it.")
-    for (split, count), n_found in Counter((match["split"], int(match["count"])) for match in ranked).items():
-        if 1 < n_found < count:
+    ranked = [shard for path in files if (shard := _Ranked.of(path, ".npy"))]
+    shards = _with_lengths(ranked)
+    for (split, count), n_found in Counter(shard.whole for shard in set(shards)).items():
+        if n_found < count:
             log.warning(f"reading only {n_found:,} of the {count:,} shards of {split}")
-    return [match.string for match in sorted(ranked, key=lambda match: (match["split"], int(match["rank"])))]
+    # Recordings may be numbered alike, but seldom so that each first number is below the second.
+    if ranked and not shards and len(ranked) == len(files) and all(own.rank < own.n_shards for own in ranked):
+        log.warning(f"{files[0]} is named like a shard but has no .len file, so it is one bag. If it is one, add that")
+    return [shard.path for shard in sorted(shards)] if len(shards) == len(files) else files
+
+
+def _with_lengths(ranked: list[_Ranked]) -> list[_Ranked]:
+    """Return those that have a .len file. Refuse one without, if another that is given or of its set has one."""
+    shards = [shard for shard in ranked if lengths_file(shard.path)]
+    folders = {os.path.dirname(shard.path) for shard in ranked}
+    beside = (path for folder in folders for path in glob.glob(os.path.join(glob.escape(folder), "*.len*")))
+    sets = {lengths.whole for path in beside if (lengths := _Ranked.of(path, ".len"))}
+    for lacking in sorted(set(ranked) - set(shards)):
+        if shards or lacking.whole in sets:
+            raise XbowError(f"{lacking.path} has no .len file, as the other shards have, and would be one bag. Add it.")
+    return shards

@@ -37,6 +37,28 @@ class Chunk:
     stem: str = ""  # the input's name, for frames that have none
 
 
+class Pipe(io.RawIOBase):
+    """The unpacked bytes of an input that can be read only once. Looking at its `start` uses none of them up."""
+
+    def __init__(self, path: str) -> None:
+        self.blocks = self._read(path)
+        self.start = self.unread = next(self.blocks, b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self.unread = self.unread or next(self.blocks, b"")
+        n_bytes = io.BytesIO(self.unread).readinto(buffer)
+        self.unread = self.unread[n_bytes:]
+        return n_bytes
+
+    @staticmethod
+    def _read(path: str) -> Iterator[bytes]:
+        with opened(path, origin_of(path)) as file:
+            yield from iter(partial(file.read, HEAD_BYTES), b"")
+
+
 class PlainSource:
     """A UTF-8 file. Its chunks are ranges of bytes, which each worker reads for itself."""
 
@@ -79,7 +101,7 @@ class PlainSource:
 class StreamSource:
     """A compressed file, a pipe, or text in another encoding or with other line ends. It is read once, in order."""
 
-    def __init__(self, path: str, encoding: str, origin: str) -> None:
+    def __init__(self, path: str | Pipe, encoding: str, origin: str) -> None:
         self.origin = origin
         self.blocks, self.start = self._decode(path, encoding), b""
 
@@ -103,7 +125,7 @@ class StreamSource:
                 yield Chunk(self.origin, n_bytes, partial(bytes, whole), partial(int, line))
                 line += count(whole, b"\n")
 
-    def _decode(self, path: str, encoding: str) -> Iterator[bytes]:
+    def _decode(self, path: str | Pipe, encoding: str) -> Iterator[bytes]:
         try:
             # Bad bytes are passed on, to the parser that knows their line.
             with opened(path, self.origin) as binary, io.TextIOWrapper(binary, encoding, "surrogateescape") as file:
@@ -133,8 +155,11 @@ def open_source(path: str, encoding: str, origin: str | None = None) -> Source:
 
 
 @contextmanager
-def opened(path: str, origin: str) -> Iterator[IO[bytes]]:
+def opened(path: str | Pipe, origin: str) -> Iterator[IO[bytes]]:
     """Open a file or standard input, and unpack it if it is in gzip."""
+    if isinstance(path, Pipe):
+        yield io.BufferedReader(path)
+        return
     if path == STANDARD and sys.stdin is None:
         raise XbowError("Standard input is closed. Pipe the frames in, or give -i a file.")
     with open(sys.stdin.fileno() if path == STANDARD else path, "rb", closefd=path != STANDARD) as file:

@@ -11,7 +11,7 @@ from xbow.formats.readers.arrays import NPY_START, open_npy, open_npz
 from xbow.formats.readers.table import Opening, Table
 from xbow.formats.readers.text import open_text
 from xbow.formats.readers.typed import open_parquet
-from xbow.formats.source import GZIP, opened, origin_of
+from xbow.formats.source import GZIP, Pipe, opened, origin_of
 
 START_BYTES = 128
 
@@ -33,18 +33,21 @@ READERS = {
 
 def open_table(path: str, opening: Opening) -> Table:
     """Read a file's head. What no other reader claims is taken for text."""
-    reader = READERS.get(ending(path), READERS[".csv"])
     if os.path.isfile(local := opening.local(path)):
         with open(local, "rb") as file:
             start = file.read(START_BYTES)
-        if is_packed := start.startswith(GZIP):
+        if is_read_in_order := start.startswith(GZIP):
             with opened(local, origin_of(path)) as file:
                 start = file.read(START_BYTES)
-        claims = (known for known in READERS.values() if known.start and re.match(known.start, start, re.DOTALL))
-        reader = next(claims, reader)
-        if reader.start is None:
-            refuse_foreign(start, origin_of(path))
-        elif is_packed:
-            opening.copy(path)
+    else:
+        opening.pipes[path] = Pipe(path)
+        start = opening.pipes[path].start[:START_BYTES]
+        is_read_in_order = True
+    claims = (known for known in READERS.values() if known.start and re.match(known.start, start, re.DOTALL))
+    reader = next(claims, READERS.get(ending(path), READERS[".csv"]))
+    if reader.start is None:
+        refuse_foreign(start, origin_of(path))
+    elif is_read_in_order:  # the binary formats are not
+        opening.copy(path)
     opening.previous = reader.open(path, opening)
     return opening.previous

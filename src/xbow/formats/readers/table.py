@@ -16,7 +16,7 @@ from xbow.core.errors import XbowError, first_difference, shown
 from xbow.core.extraction import difference
 from xbow.core.record import record
 from xbow.formats.readers.sample import Sample
-from xbow.formats.source import HEAD_BYTES, Chunk, opened, origin_of
+from xbow.formats.source import HEAD_BYTES, Chunk, Pipe, opened, origin_of
 
 
 class Declared(Enum):
@@ -103,6 +103,7 @@ class Opening:
     head_bytes: int = HEAD_BYTES  # how much of a text file to judge it by
     previous: Table | None = None
     copies: dict[str, str] = field(default_factory=dict)
+    pipes: dict[str, Pipe] = field(default_factory=dict)  # those whose start has been looked at
     folder: tempfile.TemporaryDirectory[str] | None = None
 
     def local(self, path: str) -> str:
@@ -113,7 +114,7 @@ class Opening:
         if path not in self.copies:
             self.folder = self.folder or tempfile.TemporaryDirectory(prefix="xbow-")
             target = os.path.join(self.folder.name, str(len(self.copies)))
-            with opened(path, origin_of(path)) as source, open(target, "wb") as file:
+            with opened(self.pipes.pop(path, path), origin_of(path)) as source, open(target, "wb") as file:
                 shutil.copyfileobj(source, file)
             self.copies[path] = target
 
