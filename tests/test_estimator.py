@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,7 +19,7 @@ from sklearn.utils import get_tags
 from support import INPUTS
 from threadpoolctl import threadpool_info
 
-from xbow import BagOfWords, XbowError
+from xbow import BagOfWords, Extractor, XbowError, bag
 
 TABLE = pl.read_csv(INPUTS / "llds_labels.csv", separator=";").sort("name", maintain_order=True)
 PARTS = TABLE.partition_by("name")
@@ -98,6 +100,69 @@ def test_set_output_gives_a_row_for_each_bag():
     assert bags.index.tolist() == TABLE["name"].unique(maintain_order=True).to_list()
     assert_array_equal(encoder.set_output(transform="polars").transform(TABLE), bags)
     assert encoder.set_output(transform="pandas").fit_transform(["a b", "b"]).values.tolist() == [[1, 1], [0, 1]]
+
+
+@pytest.fixture
+def shuffled(xbow):
+    """A table whose row n has a text of n words, and a file with that text, and a file with n frames."""
+    Path("vectors.txt").write_text("good 1 0\n")
+    for n in range(1, 5):
+        Path(f"{n}.txt").write_text("good " * n)
+        np.save(f"{n}.npy", np.full((n, 2), n))
+    rows = [(n, "good " * n, f"{n}.txt", f"{n}.npy", np.ones((n, 2))) for n in range(1, 5)]
+    return pd.DataFrame(rows, columns=["n", "text", "text_file", "frames_file", "frames"]).iloc[[2, 0, 3, 1]]
+
+
+@pytest.mark.parametrize("rows", [[0, 1, 2, 3], [0, 2, 2, 1, 0]], ids=["shuffled", "bootstrap"])
+@pytest.mark.parametrize(
+    ("column", "is_extracted"),
+    [
+        ("text", False),
+        (["text"], False),
+        ("frames", False),
+        ("frames_file", False),
+        ("text", True),
+        ("text_file", True),
+    ],
+)
+def test_bags_stay_beside_their_rows_of_a_pandas_table(shuffled, rows, column, is_extracted):
+    table = shuffled.iloc[rows]
+    steps = [Extractor(features="vectors.txt")] * is_extracted + [BagOfWords(size=1)]
+    columns = ColumnTransformer([("bags", make_pipeline(*steps), column), ("own", "passthrough", ["n"])])
+    joined = clone(columns.set_output(transform="pandas")).fit_transform(table)
+    assert joined.index.equals(table.index)
+    assert joined.values.tolist() == [[n, n] for n in table["n"]]
+
+
+def test_a_file_that_is_listed_twice_counts_twice(shuffled):
+    files = ["3.npy", "3.npy", "1.npy", "4.npy", "3.npy"]
+    arrays = list(map(np.load, files))
+    ours, theirs = (BagOfWords(size=2, method="kmeans++", idf=True).fit(data) for data in (files, arrays))
+    assert_array_equal(ours.words_, theirs.words_)
+    assert_array_equal(ours.transform(files), theirs.transform(arrays))
+    assert list(map(len, ours.transform_units(files))) == [3, 3, 1, 4, 3]
+    texts = ["2.txt", "2.txt", "1.txt"]
+    assert BagOfWords(features="vectors.txt", size=1).fit_transform(texts).tolist() == [[2], [2], [1]]
+    with pytest.raises(XbowError, match="given twice"):
+        bag(files, size=1)
+
+
+@pytest.mark.parametrize("container", [list, pd.Series, iter])
+@pytest.mark.parametrize(
+    "paths",
+    [["data/train", "data/devel"], ["data\\train"], ["my data/train", "my data/devel"], ["train", "devle"]],
+)
+def test_mistyped_folders_are_no_texts(shuffled, paths, container):
+    Path("my data").mkdir()
+    Path("train").mkdir()
+    Path("1.npy").rename("train/1.npy")
+    with pytest.raises(FileNotFoundError):
+        bag(container(paths))
+
+
+@pytest.mark.parametrize("text", ["n/a", "10/10", "https://example.org/a", "good and/or bad", "/s", "\\o/"])
+def test_a_text_with_a_slash_is_no_path(xbow, text):
+    assert bag([text]).values.sum() >= 1
 
 
 def test_windows_come_with_names_and_times(xbow, inputs):

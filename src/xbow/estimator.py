@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,12 +25,14 @@ from xbow.core.settings import SINGLE, ThreadOptions
 from xbow.encode.pool import Pooling
 from xbow.engine.corpus import Runner
 from xbow.formats.codebook_writer import write_codebook
+from xbow.formats.files import Item
 from xbow.formats.staging import single_output
 from xbow.formats.writers.units import Repeats, units_table
 from xbow.inputs.finding import are_paths
-from xbow.inputs.objects import as_streams, is_data_frame
+from xbow.inputs.objects import as_streams, is_data_frame, pandas_index
 from xbow.inputs.options import InputOptions, StreamOptions
 from xbow.tasks.dataset import keep
+from xbow.tasks.extractor import wanted_output
 from xbow.tasks.job import Job, find_job, load_chain, working
 from xbow.tasks.making import apply, learn
 from xbow.tasks.options import CodebookOptions, PathLike
@@ -109,6 +110,10 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
 
         `collapse` merges the repeats of a word.
         """
+        X = as_streams(X)
+        if _is_list_of_files(X) and len(files := list(dict.fromkeys(X))) < len(X):  # units go by name, not by place
+            by_file = dict(zip(files, self.transform_units(files, collapse=collapse), strict=True))
+            return [by_file[file] for file in X]
         blocks, repeats = list[pl.DataFrame](), Repeats()
 
         def take(units: Units) -> None:
@@ -172,8 +177,10 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
 
     def _job(self, X: Any, runner: Runner, chain: Chain | None, needs: Needs, **changes: Any) -> Job:
         X = as_streams(X)
+        if by_file := _is_list_of_files(X):
+            X = [Item(os.fspath(path)) for path in X]
         options = InputOptions.of(self.changed() | changes | {"inputs": X})
-        return find_job(options, runner, chain, needs=replace(needs, by_file=_is_list_of_files(X)))
+        return find_job(options, runner, chain, needs=replace(needs, by_file=by_file))
 
     def _learn(self, X: Any, y: Any, *, with_bags: bool) -> list[BagTable]:
         if self.supervised and y is not None and self.window:
@@ -201,19 +208,22 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
 
     def _output(self, bags: BagTable, X: Any) -> Matrix:
         """Build the table that set_output asks for: scikit-learn would give it the frames' index, not the bags'."""
-        if _is_list_of_files(X) and len(bags) != len(X):
+        if _is_list_of_files(as_streams(X)) and len(bags) != len(X):
             raise XbowError(
                 f"The {len(X):,} files of X gave {len(bags):,} bags. For one of each, give `-name '{{stem}}'`."
             )
-        wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
+        wanted = wanted_output(self)
         if wanted == "default":
             return bags.values
         check_bags(*bags.values.shape)
-        if wanted == "pandas" and is_data_frame(X):
-            import pandas
+        if wanted != "pandas":
+            return to_dense(bags.values)
+        import pandas
 
-            return pandas.DataFrame(to_dense(bags.values), pandas.Index(bags.index["name"].to_list(), name="name"))
-        return to_dense(bags.values)
+        index = pandas_index(X)
+        if index is None or len(index) != len(bags):  # the rows of a table are frames then, and not bags
+            index = pandas.Index(bags.index["name"].to_list(), name="name") if is_data_frame(X) else None
+        return pandas.DataFrame(to_dense(bags.values), index)
 
 
 def _is_list_of_files(X: Any) -> bool:

@@ -9,8 +9,13 @@ from pathlib import Path
 
 from xbow.core import log
 from xbow.core.errors import XbowError, counted
+from xbow.core.option import PathText
 from xbow.formats.paths import STANDARD, ending
 from xbow.formats.shards import in_order_of_rank, without_lengths
+
+
+class Item(PathText):
+    """The path of a file that gets a bag for its place in a list. It may be there twice, as in a bootstrap sample."""
 
 
 def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[str] = ()) -> list[str]:
@@ -28,7 +33,8 @@ def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[
         if not found:
             raise XbowError(f"{path} holds no input file that ends in {', '.join(endings)}. Name the files instead.")
         files += sorted(found, key=lambda match: match.split(os.sep))
-    if twice := [path for path, n in Counter(map(os.path.abspath, files)).items() if n > 1]:
+    counts = Counter(os.path.abspath(path) for path in files if not isinstance(path, Item))
+    if twice := [path for path, n in counts.items() if n > 1]:
         raise XbowError(f"{twice[0]} is given twice, which would count its frames twice. Give it once.")
     return in_order_of_rank(without_lengths(files))
 

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import field, replace
@@ -49,6 +50,8 @@ T = TypeVar("T")
 
 JUDGED_ITEMS = 20  # of a list of strings, to tell paths from texts
 _FILE_ENDINGS = {*READERS, ".txt", *(own for endings in ENDINGS.values() for own in endings)}
+# One word with a slash, such as data/train. Neither a web address nor a text such as n/a or 10/10 is one.
+_PATH_LIKE = re.compile(r"(?!.*://)(?=.*[^\W\d]{3})\S*(?:/|\w\\\w)\S*")
 
 
 @record
@@ -100,6 +103,8 @@ def find_input(
     """`stored` is the model that will be applied. `skip` are files of the run that a folder may also hold."""
     if data is None:
         raise XbowError("-i is missing. Give `-i PATH`, for each stream if there are several.")
+    if not (is_paths(data) or is_data_frame(data)):
+        data = items_of(data)  # a series, an array or an iterator may hold paths too
     given = as_paths(data) if are_paths(data) else []
     tables = [] if given else _object_tables(data)
     extractor = extractor_for(
@@ -159,7 +164,7 @@ def file_tables(
 
 
 def are_paths(data: object) -> bool:
-    """A single string is a path. So are those of a list if most of them exist, or look like the names of files."""
+    """A single string is a path. So are those of a list if most of them exist or look like paths."""
     if not is_paths(data):
         return False
     items = as_list(data)[:JUDGED_ITEMS]
@@ -168,9 +173,14 @@ def are_paths(data: object) -> bool:
 
     def is_path(text: str) -> bool:
         is_file_name = ending(text) in _FILE_ENDINGS and len(text.split()) == 1
-        return is_file_name or os.path.exists(text) or (os.sep in text and "\0" not in text and bool(glob.glob(text)))
+        is_in_folder = os.path.isdir(os.path.dirname(text).rstrip("/."))  # a text may start with / or ./
+        is_pattern = os.sep in text and "\0" not in text and bool(glob.glob(text))
+        return is_file_name or os.path.exists(text) or is_in_folder or is_pattern or bool(_PATH_LIKE.fullmatch(text))
 
-    return 2 * sum(map(is_path, items)) > len(items)
+    n_paths = sum(map(is_path, items))
+    if 2 * n_paths == len(items):  # such as two folders, of which one is mistyped
+        return all(len(text.split()) == 1 for text in items)
+    return 2 * n_paths > len(items)
 
 
 def _object_tables(data: Any) -> list[Table]:

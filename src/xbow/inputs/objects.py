@@ -22,6 +22,14 @@ def is_data_frame(data: object) -> bool:
     return isinstance(data, pl.DataFrame) or (pandas is not None and isinstance(data, pandas.DataFrame))
 
 
+def pandas_index(data: object) -> Any:
+    """Return the index of a pandas table or series, or that of the first stream that has one, or else None."""
+    if isinstance(data, Mapping):
+        return next((index for index in map(pandas_index, data.values()) if index is not None), None)
+    pandas = sys.modules.get("pandas")
+    return data.index if pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series) else None
+
+
 def items_of(data: Any) -> list[Any]:
     """Return the items of what has one for each bag."""
     is_matrix = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype != object

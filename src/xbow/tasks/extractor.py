@@ -1,11 +1,13 @@
 """Extractor, the Python face of `xbow extract`."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import TransformerTags
 
@@ -16,7 +18,8 @@ from xbow.core.frames import Frames
 from xbow.core.option import documented
 from xbow.core.settings import ColumnOptions, ThreadOptions
 from xbow.extract.options import ExtractOptions
-from xbow.inputs.objects import items_of
+from xbow.inputs.finding import are_paths
+from xbow.inputs.objects import is_data_frame, items_of, pandas_index
 from xbow.tasks.extract import extract, frame_table, write_frames
 from xbow.tasks.options import ExtractingOptions, PathLike
 
@@ -55,16 +58,27 @@ class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  #
         """There is nothing to learn."""
         return self
 
-    def transform(self, X: Any) -> list[Floats]:
-        """Return an array of shape (n_frames, n_features) for each file or text in the list `X`."""
-        arrays = extract(_by_name, self._asked(items := items_of(X)))
-        if len(arrays) != len(items):
+    def transform(self, X: Any) -> Sequence[Floats]:
+        """Return an array of shape (n_frames, n_features) for each file or text in the list or series `X`."""
+        if is_data_frame(X):
+            raise XbowError("X is a table. Give its column of files or texts, as in X['path'], or use frames.")
+        items = items_of(X)
+        keys = list(map(os.path.abspath, items)) if are_paths(items) else range(len(items))
+        distinct = dict(zip(keys, items, strict=True))  # a file that is listed twice is extracted once
+        arrays = extract(_by_name, self._asked(list(distinct.values())))
+        if len(arrays) != len(distinct):
             raise XbowError(
-                f"The {len(items):,} items of X gave frames of {len(arrays):,} names. Give one usable file for each."
+                f"The {len(distinct):,} items of X gave frames of {len(arrays):,} names. Give one usable file for each."
             )
+        by_key = dict(zip(distinct, arrays, strict=True))
+        arrays = [by_key[key] for key in keys]
+        if wanted_output(self) == "pandas" and (index := pandas_index(X)) is not None:
+            import pandas
+
+            return pandas.Series(arrays, index, dtype=object)
         return arrays
 
-    def fit_transform(self, X: Any, y: Any = None) -> list[Floats]:
+    def fit_transform(self, X: Any, y: Any = None) -> Sequence[Floats]:
         """The same as transform."""
         return self.transform(X)
 
@@ -72,7 +86,9 @@ class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  #
         """Frames are no table with columns, and BagOfWords needs no names of them."""
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """The output stays a list of arrays, whatever a Pipeline asks of its last step."""
+        """With "pandas", a series gives a series of arrays with its index. Any other output stays a list of them."""
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # scikit-learn's clone copies this attribute
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -83,6 +99,11 @@ class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  #
 
     def _asked(self, inputs: Any) -> ExtractingOptions:
         return ExtractingOptions.of(self.changed() | {"inputs": inputs})
+
+
+def wanted_output(estimator: BaseEstimator) -> str:
+    """Return what set_output, or else scikit-learn's configuration, asks of transform."""
+    return getattr(estimator, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
 
 
 def _by_name(blocks: Iterator[Frames], verdict: Verdict) -> list[Floats]:
