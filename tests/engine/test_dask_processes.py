@@ -22,7 +22,8 @@ LINE = "-i part0.csv part1.csv -size 4 -o -"
 @contextmanager
 def dask(*arguments, path=""):
     line = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
-    variables = os.environ | {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    paths = os.pathsep.join(filter(None, [path, os.environ.get("PYTHONPATH")]))  # the same xbow as this process has
+    variables = os.environ | {"PYTHONPATH": paths, "PYTHONDONTWRITEBYTECODE": "1"}
     with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=variables) as process:
         try:
             yield
