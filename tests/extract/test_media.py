@@ -9,6 +9,7 @@ import opensmile
 import polars as pl
 import pytest
 import soundfile
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from polars.testing import assert_frame_equal
@@ -18,7 +19,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from xbow import BagOfWords, Extractor, XbowError
-from xbow.extract.pictures import read_grey
+from xbow.extract.images import read_image
+from xbow.extract.pictures import in_grey
 
 
 def tone(hertz=200, seconds=0.3, rate=16000, level=0.5):
@@ -31,6 +33,10 @@ def tone(hertz=200, seconds=0.3, rate=16000, level=0.5):
 def blobs(seed=0, shape=(48, 64)):
     smooth = gaussian_filter(np.random.default_rng(seed).random(shape), 2)
     return np.round(255 * (smooth - smooth.min()) / np.ptp(smooth)).astype(np.uint8)
+
+
+def read_grey(path, max_side):
+    return in_grey(read_image(path), max_side)
 
 
 def features(table):
@@ -174,7 +180,7 @@ def test_an_extractor_goes_into_a_pipeline(media):
 def test_a_killed_process_is_reported(xbow, monkeypatch):
     for seed in range(16):
         Image.fromarray(blobs(seed)).save(f"{seed}.png")
-    monkeypatch.setattr("xbow.inputs.media._attempt", lambda *_: __import__("os")._exit(9))
+    monkeypatch.setattr("xbow.inputs.media._extract", lambda *_: __import__("os")._exit(9))
     xbow.refuses("extract -i . -features sift -threads 2 -o frames.parquet", "was killed", "-maxSide")
 
 
@@ -221,6 +227,49 @@ def test_images_are_read_as_a_viewer_shows_them(xbow):
     for path in Path().iterdir():
         assert_allclose(read_grey(str(path), 64), pixels / 255, atol=0.005, err_msg=str(path))
     assert read_grey("12bit.png", 32).shape == read_grey("ink.png", 32).shape == (24, 32)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {},
+        {"byteorder": ">"},
+        {"compression": "zlib", "predictor": True},
+        {"tile": (16, 16)},
+        {"bigtiff": True},
+        {"extratags": [(274, "H", 1, 3)]},  # upside down
+    ],
+)
+def test_a_colour_tiff_of_12_bits_is_stretched(xbow, form):
+    colours = np.dstack([blobs(seed) for seed in range(3)])
+    stored = colours[::-1, ::-1] if "extratags" in form else colours
+    tifffile.imwrite("a.tif", stored.astype(np.uint16) * 16, **form)
+    assert_array_equal(read_image("a.tif").convert("RGB"), colours)
+
+
+def test_12_bits_of_which_only_the_upper_can_be_read_are_refused(xbow):
+    colours = np.stack([blobs(seed) for seed in range(3)]).astype(np.uint16)
+    form = {"photometric": "rgb", "planarconfig": "separate", "compression": "zlib"}
+    tifffile.imwrite("a.tif", colours * 257, **form)
+    assert_array_equal(read_image("a.tif").convert("RGB"), colours.transpose(1, 2, 0))
+    tifffile.imwrite("a.tif", colours * 16, **form)
+    xbow.refuses("extract -i a.tif -features daisy -o -", "nearly black")
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+def test_a_min_is_white_tiff_is_not_inverted(xbow, dtype, compression):
+    tifffile.imwrite("a.tif", (255 - blobs()).astype(dtype), photometric="miniswhite", compression=compression)
+    assert_allclose(read_grey("a.tif", 64), blobs() / 255, atol=1e-6)
+
+
+@pytest.mark.parametrize(("kind", "ending"), [("mfcc", "wav"), ("daisy", "png")])
+def test_all_bad_headers_are_listed_before_any_file_is_extracted(xbow, media, monkeypatch, kind, ending):
+    monkeypatch.setattr("xbow.inputs.media._extract", lambda *_: pytest.fail("a file was extracted"))
+    bad = [f"in/low/z{number}.{ending}" for number in range(8)]
+    for path in bad:
+        Path(path).write_text("nothing")
+    xbow.refuses(f"extract -i in -features {kind} -o frames.csv", "8 of 11 files", "-skipUnusable", *bad)
 
 
 def cut_short(path):
@@ -304,8 +353,9 @@ def test_python_checks_its_parameters():
 
 
 @pytest.mark.parametrize(
-    ("kind", "module", "extra"), [("mfcc", "opensmile.core.lib", "audio"), ("sift", "skimage.feature", "image")]
+    ("kind", "module", "extra"),
+    [("mfcc", "opensmile.core.lib", "audio"), ("mfcc", "soundfile", "audio"), ("sift", "skimage.feature", "image")],
 )
 def test_a_missing_extra_gives_the_install_command(xbow, media, monkeypatch, kind, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
-    xbow.refuses(f"extract -i in -features {kind} -o f.csv", f'pip install ".[{extra}]"')
+    xbow.refuses(f"extract -i in -features {kind} -skipUnusable -o f.csv", f'pip install ".[{extra}]"')

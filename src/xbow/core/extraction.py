@@ -1,25 +1,28 @@
 """Comparing the ways in which frames were made."""
 
+from collections.abc import Collection
+
+from xbow.core import log
 from xbow.core.errors import XbowError
 from xbow.core.model import Extraction, StoredModel
 from xbow.core.spelling import FIELDS
 
+# "bandwidth" is that of the widest recording, in Hz, and NARROWEST is there only if another has less.
+NARROWEST = "narrowest bandwidth"
+BANDWIDTHS = ("bandwidth", NARROWEST)
+
+
+def with_bandwidths(extraction: Extraction, bandwidths: Collection[int]) -> Extraction:
+    narrowest = {NARROWEST: min(bandwidths)} if len(set(bandwidths)) > 1 else {}
+    return {**extraction, "bandwidth": max(bandwidths), **narrowest} if bandwidths else extraction
+
 
 def difference(first: Extraction | None, second: Extraction | None) -> tuple[str, str] | None:
-    """Return how each was made, as far as they differ. Nothing can be said if one of them is not known.
-
-    A model or a file of vectors is known by the checksum of all that is used of it, wherever it lies. Some stored
-    recipes have no checksum, and only the digest of the files' sizes and first bytes can be compared with those.
-    """
-    if not (first and second):
-        return None
-    ignored = set() if "checksum" in first and "checksum" in second else {"checksum"}
-    if any(name in first and first[name] == second.get(name) for name in ("checksum", "digest")):
-        ignored |= {"features", "revision", "digest"}
-    for name in {**first, **second}:
-        if first.get(name) != second.get(name) and name not in ignored:
-            return spelled({name: first.get(name)}), spelled({name: second.get(name)})
-    return None
+    """Return how each was made, as far as they differ. Nothing can be said if one of them is not known."""
+    if ways := _difference_in_options(first, second):
+        return ways
+    ours, theirs = _bandwidths(first), _bandwidths(second)
+    return (spelled(ours), spelled(theirs)) if ours and theirs and ours != theirs else None
 
 
 def spelled(extraction: Extraction) -> str:
@@ -30,8 +33,57 @@ def spelled(extraction: Extraction) -> str:
 
 
 def check_extraction(model: StoredModel | None, found: Extraction | None, origin: str) -> None:
-    if model and (ways := difference(model.extraction, found)):
+    """Refuse frames that do not suit the model. Without one, warn of frames that do not suit each other."""
+    if model and (ways := _difference_in_options(model.extraction, found)):
         raise XbowError(
             f"The codebook was learned from frames made with {ways[0]}, but those of {origin} are made with {ways[1]}. "
             "Extract them in the same way, or give -i the recordings, images or texts without options for extraction."
+        )
+    if model and _bandwidths(model.extraction) and _bandwidths(found):
+        _check_bandwidth(_bandwidths(model.extraction), _bandwidths(found), origin)
+    if not model and found and NARROWEST in found:
+        log.warning(
+            f"the recordings mix bandwidths from {found[NARROWEST]:,} to {found['bandwidth']:,} Hz, and the words "
+            f"will tell them apart by that. Extract them with `-bandwidth {found[NARROWEST]}` to make them alike"
+        )
+
+
+def _difference_in_options(first: Extraction | None, second: Extraction | None) -> tuple[str, str] | None:
+    """A model or a file of vectors is known by the checksum of all that is used of it, wherever it lies.
+
+    Some stored recipes have no checksum, and only the digest of the files' sizes and first bytes can be compared.
+    """
+    if not (first and second):
+        return None
+    ignored = set(BANDWIDTHS)
+    if "checksum" not in first or "checksum" not in second:
+        ignored.add("checksum")
+    if any(name in first and first[name] == second.get(name) for name in ("checksum", "digest")):
+        ignored |= {"features", "revision", "digest"}
+    if "frame_rate" not in first or "frame_rate" not in second:  # still images have none
+        ignored.add("frame_rate")
+    for name in {**first, **second}:
+        if first.get(name) != second.get(name) and name not in ignored:
+            return spelled({name: first.get(name)}), spelled({name: second.get(name)})
+    return None
+
+
+def _bandwidths(extraction: Extraction | None) -> Extraction:
+    """Only frames of sound have them, and not in every stored file."""
+    return {name: value for name, value in (extraction or {}).items() if name in BANDWIDTHS}
+
+
+def _check_bandwidth(learned: Extraction, found: Extraction, origin: str) -> None:
+    """The words know only sound of the bandwidths that they were learned on."""
+    narrowest, known = (own.get(NARROWEST, own["bandwidth"]) for own in (found, learned))
+    if narrowest < known:
+        raise XbowError(
+            f"The codebook was learned on sound with a bandwidth of {known:,} Hz, but the input {origin} has sound of "
+            f"only {narrowest:,} Hz, as in a file sampled at {2 * narrowest:,} Hz. Its bags would be wrong. Learn the "
+            f"codebook again from the recordings with `-bandwidth {narrowest}`."
+        )
+    if found["bandwidth"] > learned["bandwidth"]:
+        raise XbowError(
+            f"The codebook was learned on sound with a bandwidth of {learned['bandwidth']:,} Hz, but the input "
+            f"{origin} has sound of {found['bandwidth']:,} Hz. Extract it with `-bandwidth {learned['bandwidth']}`."
         )

@@ -2,9 +2,10 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from xbow.core.arrays import Floats, Ints
@@ -13,15 +14,27 @@ from xbow.core.identity import digest
 from xbow.core.model import Extraction
 from xbow.core.option import parameters
 from xbow.engine.corpus import KeptCorpus
-from xbow.extract.kinds import kind_of
+from xbow.extract.kinds import KINDS, OF_MEDIA, PRETRAINED, kind_of
 from xbow.extract.options import ExtractOptions
 
 DIGESTED_BYTES = 1 << 20
 
 
+class Header(NamedTuple):
+    """What is known of a file before it is decoded."""
+
+    start: float = 0.0  # seconds into the file: a video's sound or pictures may start late
+    end: float = 0.0
+    bandwidth: int | None = None  # of the sound that the extractor gets, in Hz
+
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
+
 class Extracted(NamedTuple):
     features: Floats  # (n_frames, n_features), float32
-    times: Floats | None = None  # of a recording's frames, in seconds
+    times: Floats  # in seconds; 0 for an image
 
 
 class Extractor:
@@ -41,21 +54,27 @@ class Extractor:
 
     def __reduce__(self) -> tuple[Callable[..., "Extractor"], tuple[Any, ...]]:
         """A worker gets the options, and loads the extractor once for itself."""
-        options = tuple((name, getattr(self.options, name)) for name, _, _ in parameters(ExtractOptions))
-        return _load_once, (options, self.settled.get("revision"))
+        options = {name: getattr(self.options, name) for name, _, _ in parameters(ExtractOptions)}
+        options["features"] = _from_any_folder(self.name)
+        return _load_once, (tuple(options.items()), self.settled.get("revision"))
 
 
 class FileExtractor(Extractor, ABC):
-    is_timed = False
+    """An XbowError of its methods says what is wrong with "it", the file, and what to do."""
+
     holds_gil = False  # it runs in processes, since threads would not help
 
-    def pieces(self, path: str) -> Sequence[Any]:
+    @abstractmethod
+    def header(self, path: str) -> Header:
+        """Check a file as far as that is quick. All files are checked before the first is extracted."""
+
+    def pieces(self, path: str, header: Header) -> Iterable[Any]:
         """Cut a file that is too long for memory into pieces, which only `frames` needs to understand."""
         return [None]
 
     @abstractmethod
-    def frames(self, path: str, piece: Any) -> Extracted:
-        """Return the frames of a piece. An XbowError says what is wrong with "it", and what to do."""
+    def frames(self, path: str, header: Header, piece: Any) -> Extracted:
+        """Return the frames of a piece."""
 
 
 class TextJob(NamedTuple):
@@ -74,7 +93,10 @@ class TextExtractor(Extractor, ABC):
 
 def load_extractor(options: ExtractOptions, revision: str | None = None) -> FileExtractor | TextExtractor:
     """`revision` is that of a pretrained model that a codebook was learned with."""
-    return import_module(f"{__package__}.{kind_of(os.fspath(options.features or '')).module}").load(options, revision)
+    module = import_module(f"{__package__}.{kind_of(os.fspath(options.features or '')).module}")
+    extractor = module.load(options, revision)
+    options.refuse_changes([name for name, medium in OF_MEDIA.items() if medium != extractor.medium])
+    return extractor
 
 
 def digest_of_files(paths: Sequence[str]) -> str:
@@ -84,6 +106,14 @@ def digest_of_files(paths: Sequence[str]) -> str:
         with open(path, "rb") as file:
             starts.append((os.path.getsize(path), file.read(DIGESTED_BYTES)))
     return digest(starts)
+
+
+def _from_any_folder(features: str) -> str:
+    """Make the path of a model or of word vectors absolute."""
+    path = os.path.expanduser(features.removeprefix(PRETRAINED))
+    if features in KINDS or not os.path.exists(path):
+        return features
+    return PRETRAINED * features.startswith(PRETRAINED) + str(Path(path).absolute())
 
 
 @lru_cache(2)

@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+from xbow.formats.paths import ending
+
 PRETRAINED = "hf:"
-# The files that a folder is searched for. m4a, aac, wma, amr and heic cannot be read, and are listed to be reported.
+# The files that a folder is searched for. heic cannot be read, and is listed to be reported.
 ENDINGS = {
     "audio": (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".sph", ".m4a", ".aac", ".wma", ".amr"),
     "image": (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".pgm", ".ppm", ".heic"),
+    "video": (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".mts", ".3gp"),
 }
 
 
@@ -25,7 +28,12 @@ KINDS = {
 }
 OF_MODELS = Kind("pretrained", ("layer",))
 OF_WORD_VECTORS = Kind("word_vectors", ("stop_chars",))
+OF_MEDIA = {"bandwidth": "audio", "frame_rate": "image"}  # the options of all extractors of a medium
 
 
 def kind_of(features: str) -> Kind:
     return OF_MODELS if features.startswith(PRETRAINED) else KINDS.get(features, OF_WORD_VECTORS)
+
+
+def is_video(path: str) -> bool:
+    return ending(path) in ENDINGS["video"]

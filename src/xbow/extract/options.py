@@ -1,19 +1,20 @@
 """The options that say how frames are made from recordings, images and texts."""
 
 import os
+from collections.abc import Collection
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.option import option, parameters, with_options
+from xbow.core.option import names_of, option, parameters, with_options
 from xbow.core.settings import TokenOptions
-from xbow.extract.kinds import KINDS, OF_MODELS, OF_WORD_VECTORS, kind_of
+from xbow.extract.kinds import KINDS, OF_MEDIA, OF_MODELS, OF_WORD_VECTORS, kind_of
 
 
 @with_options
 class ExtractOptions(TokenOptions):
     # fmt: off
     features: str | os.PathLike[str] | None = option(
-        None, "-features", "Extraction", f"Make the frames from recordings, images or texts: by {', '.join(KINDS)}, "
-        "a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors.", "KIND")
+        None, "-features", "Extraction", "Make the frames from recordings, images, videos or texts: by "
+        f"{', '.join(KINDS)}, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors.", "KIND")
     layer: int | None = option(
         None, "-layer", "Extraction", "The pretrained model's layer, from 1; 0 is its input. Without it, the middle "
         "one for speech and the last for images and text.", "N", int, low=0)
@@ -27,6 +28,12 @@ class ExtractOptions(TokenOptions):
     sample_rate: int = option(
         16000, "-sampleRate", "Extraction", "For openSMILE, resample to this rate, so that all files compare.", "HZ",
         int, low=8000, high=192000)
+    bandwidth: int | None = option(
+        None, "-bandwidth", "Extraction", "Remove the sound above this frequency, so that all files compare. A file "
+        "that is sampled at 8,000 Hz has a bandwidth of 4000.", "HZ", int, low=500, high=96000)
+    frame_rate: float = option(
+        5.0, "-frameRate", "Extraction", "Take this many pictures from each second of a video.", "N", float, low=0.001,
+        high=1000)
     max_side: int = option(
         640, "-maxSide", "Extraction", "For daisy and sift, shrink larger images to this width or height.", "PIXELS",
         int, low=16, high=1 << 16)
@@ -55,7 +62,10 @@ class ExtractOptions(TokenOptions):
                 f"{shown(features)}, which is none of them."
             )
         for_all = ("features", "label_from_folder", "skip_unusable", "stop_chars")
-        applicable = {*for_all, *kind.options, *(["device"] if kind is OF_MODELS else [])}
+        applicable = {*for_all, *OF_MEDIA, *kind.options, *(["device"] if kind is OF_MODELS else [])}
+        self.refuse_changes(names_of(ExtractOptions) - applicable)
+
+    def refuse_changes(self, without_effect: Collection[str]) -> None:
         for name, declared, _ in parameters(ExtractOptions):
-            if name not in applicable and self.changes(name):
-                raise XbowError(f"{declared.flag} has no effect with `-features {features}`. Leave it out.")
+            if name in without_effect and self.changes(name):
+                raise XbowError(f"{declared.flag} has no effect with `-features {self.features}`. Leave it out.")

@@ -1,4 +1,4 @@
-"""Reading images, and what the descriptors of scikit-image share."""
+"""What the extractors of images and videos share, and what the descriptors of scikit-image do."""
 
 from abc import abstractmethod
 from typing import Any
@@ -8,16 +8,51 @@ import numpy as np
 from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.limits import check_memory
-from xbow.extract.interface import Extracted, FileExtractor
+from xbow.extract import images, video
+from xbow.extract.interface import Extracted, FileExtractor, Header
+from xbow.extract.kinds import is_video
 from xbow.extract.options import ExtractOptions
 
 PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid
+PIECE_PICTURES = 32  # with DAISY, their frames take about 100 MB
 
 
-class Descriptors(FileExtractor):
-    """A frame for each of some points of a grey image."""
+class Pictures(FileExtractor):
+    """Frames of an image, or of a video's pictures with their times. A piece is the times of some pictures."""
 
     medium = "image"
+
+    @abstractmethod
+    def features(self, image: Any) -> Floats:
+        """Return the frames of one picture."""
+
+    def header(self, path: str) -> Header:
+        if not is_video(path):
+            with images.opened(path):
+                return Header()
+        header = video.read_header(path)
+        times = video.picture_times(header, self.options.frame_rate)
+        if self.options.skip_unusable and len(times) > PIECE_PICTURES:  # it cannot be left out after its first piece
+            for picture in video.pictures_at(path, times[[0, -1]]):  # this decodes all between them
+                self.features(picture)
+        return header
+
+    def pieces(self, path: str, header: Header) -> list[Any]:
+        if not is_video(path):
+            return [None]
+        times = video.picture_times(header, self.options.frame_rate)
+        return np.split(times, range(PIECE_PICTURES, len(times), PIECE_PICTURES))
+
+    def frames(self, path: str, header: Header, piece: Floats | None) -> Extracted:
+        if piece is None:
+            features = self.features(images.read_image(path))
+            return Extracted(features, np.zeros(len(features)))
+        parts = [self.features(picture) for picture in video.pictures_at(path, piece)]
+        return Extracted(np.vstack(parts), piece.repeat([len(part) for part in parts]))
+
+
+class Descriptors(Pictures):
+    """A frame for each of some points of a grey image."""
 
     def __init__(self, options: ExtractOptions, n_features: int, smallest_side: int) -> None:
         super().__init__(options)
@@ -28,8 +63,8 @@ class Descriptors(FileExtractor):
     def describe(self, grey: Floats) -> tuple[Floats, Ints]:
         """Return the descriptors, and the row and the column of each."""
 
-    def frames(self, path: str, piece: None) -> Extracted:
-        grey = read_grey(path, self.options.max_side)
+    def features(self, image: Any) -> Floats:
+        grey = in_grey(image, self.options.max_side)
         if min(grey.shape) < self.smallest_side:
             size = f"{grey.shape[1]} by {grey.shape[0]}"
             raise XbowError(
@@ -42,31 +77,11 @@ class Descriptors(FileExtractor):
         if self.options.position:
             y, x = (points / grey.shape * self.options.position).astype(np.float32).T
             features = np.column_stack([features, x, y])
-        return Extracted(features)
+        return features
 
 
-def read_image(path: str) -> Any:
-    """Return the image as a viewer shows it, upright and on white. More than 8 bits become floats from 0 to 255."""
-    from PIL import Image, ImageOps, UnidentifiedImageError
-
-    try:
-        with Image.open(path) as stored:
-            image = ImageOps.exif_transpose(stored)
-    except UnidentifiedImageError as error:
-        raise XbowError("no image in a known format. Save it as PNG or JPEG") from error
-    except Exception as error:  # each of Pillow's decoders has errors of its own
-        raise XbowError(f"no readable image ({error}). Save it again as PNG or JPEG") from error
-    if not image.mode.startswith(("I", "F")):
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    values = np.asarray(image, np.float32)  # a camera may use any part of their range
-    if not np.isfinite(values).all():
-        raise XbowError("some of its pixels are no finite numbers. Fill them in")
-    return Image.fromarray((values - values.min()) / (np.ptp(values) or 1) * 255)
-
-
-def read_grey(path: str, max_side: int) -> Floats:
+def in_grey(image: Any, max_side: int) -> Floats:
     """Return the image in grey from 0 to 1."""
-    image = read_image(path)
     grey = image if image.mode == "F" else image.convert("L")
     grey.thumbnail((max_side, max_side))
     return np.asarray(grey, np.float32) / 255

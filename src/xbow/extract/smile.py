@@ -6,15 +6,18 @@ Its Python class would round the sound to 16 bits, so this drives the library be
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
 
+from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError, import_extra
 from xbow.extract import sound
-from xbow.extract.interface import Extracted, FileExtractor
+from xbow.extract.interface import Extracted, FileExtractor, Header
 from xbow.extract.options import ExtractOptions
 
 # For each kind: its configuration among openSMILE's, and the levels that a frame is made of.
@@ -29,12 +32,10 @@ SOURCE, SINK = "extsource", "extsink"
 
 class Smile(FileExtractor):
     medium = "audio"
-    is_timed = True
 
     def __init__(self, options: ExtractOptions) -> None:
         super().__init__(options)
         self.library = import_extra("opensmile.core.lib", "audio")
-        import_extra("soundfile", "audio")
         self.theirs, self.ours = Path(self.library.__file__).with_name("config"), Path(__file__).parent
         if not f"{self.theirs}{self.ours}".isascii():
             self._copy_configurations()
@@ -42,22 +43,37 @@ class Smile(FileExtractor):
             n_features = smile.external_sink_get_num_elements(SINK)
             self.headings = [smile.external_sink_get_element_name(SINK, place) for place in range(n_features)]
 
-    def frames(self, path: str, piece: None) -> Extracted:
+    def header(self, path: str) -> Header:
+        return sound.read_header(path, self.options.sample_rate, self.options.bandwidth)
+
+    def frames(self, path: str, header: Header, piece: None) -> Extracted:
         """Return a frame for every 10 ms, with the time at which its window starts."""
-        # openSMILE takes 32767 for full scale, where soundfile takes 32768.
-        signal = sound.read_sound(path, self.options.sample_rate) * np.float32(32768) / np.float32(32767)
+        signal = sound.mono(sound.read_sound(path), self.options.sample_rate, header.bandwidth)
+        signal = signal * np.float32(32768) / np.float32(32767)  # the decoders' full scale, and openSMILE's
+        # Ctrl-C raises its exception in the main thread. Within openSMILE's callback, ctypes would swallow it.
+        is_over = Event()
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                features, times = thread.submit(self._describe, signal, is_over).result()
+            finally:
+                is_over.set()
+        return Extracted(features, np.round(header.start + times, 9))
+
+    def _describe(self, signal: Floats, is_over: Event) -> Extracted:
         rows, times = [], []
 
         def collect(values: np.ndarray, about: Any) -> None:
             rows.append(values.copy())
             times.append(about.time)
+            if is_over.is_set():
+                smile.abort()
 
         with self._running() as smile:
             smile.external_sink_set_callback_ex(SINK, collect)
             smile.external_audio_source_write_data(SOURCE, signal.astype(np.float32).tobytes())
             smile.external_audio_source_set_eoi(SOURCE)
             smile.run()
-        return Extracted(np.vstack(rows), np.round(times, 9))
+        return Extracted(np.vstack(rows), np.array(times))
 
     @contextmanager
     def _running(self) -> Iterator[Any]:

@@ -1,32 +1,31 @@
 """What pretrained speech models share: a long recording is cut into overlapping pieces."""
 
-import math
 from abc import abstractmethod
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from xbow.core.arrays import Floats
-from xbow.core.errors import XbowError
-from xbow.extract import sound
-from xbow.extract.interface import Extracted, FileExtractor
+from xbow.extract.interface import Extracted, FileExtractor, Header
 from xbow.extract.options import ExtractOptions
 from xbow.extract.pretrained import Network
+from xbow.extract.sound import Sound, blocks, mono, read_header
 
 LONGEST = 30  # seconds that a model sees at once; Whisper has no positions beyond them
 CONTEXT = 2  # seconds at a piece's cut ends that only inform the frames between them
+HOP = LONGEST - 2 * CONTEXT
 
 
 class Piece(NamedTuple):
-    """The frames from second `first` up to second `last` are wanted."""
-
-    first: int
-    last: int | None
+    sound: Sound
+    start: int  # seconds into the recording
+    is_last: bool
 
 
 class Speech(FileExtractor):
     medium = "audio"
-    is_timed = True
 
     def __init__(self, options: ExtractOptions, network: Network, samples_a_frame: int) -> None:
         super().__init__(options)
@@ -38,18 +37,38 @@ class Speech(FileExtractor):
     def hidden(self, signal: Floats) -> Floats:
         """Return the frames of at most LONGEST seconds."""
 
-    def pieces(self, path: str) -> list[Piece]:
-        try:
-            if (seconds := sound.duration(path)) > LONGEST:  # a file that is cut short must fail as a whole
-                sound.read_sound(path, self.rate, start=int(seconds) - 1)
-        except (XbowError, OSError):  # `frames` will say so, in its turn
-            seconds = 0
-        cuts = list(range(LONGEST - CONTEXT, math.ceil(seconds) - CONTEXT, LONGEST - 2 * CONTEXT))
-        return list(map(Piece, [0, *cuts], [*cuts, None]))
+    def header(self, path: str) -> Header:
+        header = read_header(path, self.rate, self.options.bandwidth)
+        if self.options.skip_unusable and header.seconds > LONGEST:  # it cannot be left out after its first piece
+            deque(blocks(path), maxlen=0)
+        return header
 
-    def frames(self, path: str, piece: Piece) -> Extracted:
-        start, stop = max(piece.first - CONTEXT, 0), None if piece.last is None else piece.last + CONTEXT
-        features = self.hidden(sound.read_sound(path, self.rate, start, stop)[: LONGEST * self.rate])
-        times = start + np.arange(len(features)) * self.samples_a_frame / self.rate
-        is_wanted = (times >= piece.first) & (times < (piece.last or np.inf))
-        return Extracted(features[is_wanted], times[is_wanted])
+    def pieces(self, path: str, header: Header) -> Iterable[Piece | None]:
+        """A long recording is decoded here, once: compressed sound cannot be entered at an exact sample."""
+        return _cut(path) if header.seconds > LONGEST else [None]
+
+    def frames(self, path: str, header: Header, piece: Piece | None) -> Extracted:
+        parts = [self._frames(header, own) for own in ([piece] if piece else _cut(path))]
+        return Extracted(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _frames(self, header: Header, piece: Piece) -> Extracted:
+        features = self.hidden(mono(piece.sound, self.rate, header.bandwidth)[: LONGEST * self.rate])
+        times = np.arange(len(features)) * self.samples_a_frame / self.rate
+        is_wanted = ((times >= CONTEXT) | (piece.start == 0)) & ((times < CONTEXT + HOP) | piece.is_last)
+        return Extracted(features[is_wanted], header.start + piece.start + times[is_wanted])
+
+
+def _cut(path: str) -> Iterator[Piece]:
+    """Yield LONGEST seconds at every HOP, and then what is left."""
+    held: list[Floats] = []
+    n_held = start = 0
+    for samples, rate in blocks(path):
+        held.append(samples)
+        n_held += len(samples)
+        while n_held > LONGEST * rate:
+            joined = np.concatenate(held) if len(held) > 1 else held[0]
+            yield Piece(Sound(joined[: LONGEST * rate], rate), start, is_last=False)
+            held = [joined[HOP * rate :]]
+            n_held -= HOP * rate
+            start += HOP
+    yield Piece(Sound(np.concatenate(held), rate), start, is_last=True)

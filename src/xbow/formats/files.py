@@ -18,12 +18,17 @@ class Item(PathText):
     """The path of a file that gets a bag for its place in a list. It may be there twice, as in a bootstrap sample."""
 
 
-def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[str] = ()) -> list[str]:
-    """Keep the given order, and sort what a folder or a pattern finds. `skip` is left out of what they find."""
+def find_files(
+    given: Sequence[str], endings: Collection[str], skip: Collection[str] = (), otherwise: Collection[str] = ()
+) -> list[str]:
+    """Keep the given order, and sort what a folder or a pattern finds. `skip` is left out of what they find.
+
+    `otherwise` are the endings to take from a folder that has none of the first.
+    """
     skipped, files = {os.path.realpath(path) for path in skip}, []
     for path in given:
         if Path(path).is_dir():
-            found = _in_folder(path, endings)
+            found = _in_folder(path, endings, otherwise)
         elif path == STANDARD or Path(path).exists():
             files.append(path)
             continue
@@ -39,10 +44,10 @@ def find_files(given: Sequence[str], endings: Collection[str], skip: Collection[
     return in_order_of_rank(without_lengths(files))
 
 
-def _in_folder(folder: str, endings: Collection[str]) -> list[str]:
+def _in_folder(folder: str, endings: Collection[str], otherwise: Collection[str]) -> list[str]:
     """Look in subfolders too, but not at hidden files. Files in .txt are mostly notes, so they come last."""
     files = without_lengths(glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True))
-    for wanted in (endings, [".txt"] if ".csv" in endings else []):
+    for wanted in (endings, [".txt"] if ".csv" in endings else otherwise):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
             if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:
                 log.info(

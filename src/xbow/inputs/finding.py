@@ -111,7 +111,7 @@ def find_input(
         options, stored, given, lambda: tables[0] if tables else _first_table(given, options, skip)
     )
     if isinstance(extractor, FileExtractor):
-        return _media(as_paths(data), options, extractor, skip)
+        return _media(as_paths(data), options, extractor, stored, skip)
     if not given:
         origins = [table.origin for table in tables]
         in_memory = Tables(partial(iter, tables), origins, ["X"] * len(tables))
@@ -192,10 +192,12 @@ def _first_table(given: list[str], options: InputOptions, skip: Collection[str])
     return next(iter(file_tables([path], options).open())) if ending(path) in READERS and os.path.isfile(path) else None
 
 
-def _media(given: list[str], options: InputOptions, extractor: FileExtractor, skip: Collection[str]) -> Input:
-    paths = find_files(given, ENDINGS[extractor.medium], skip)
+def _media(
+    given: list[str], options: InputOptions, extractor: FileExtractor, stored: StoredModel | None, skip: Collection[str]
+) -> Input:
+    paths = find_files(given, ENDINGS[extractor.medium], skip, otherwise=ENDINGS["video"])
     n_processes = 0 if options.scheduler else options.threads or n_cores()
-    tables = Tables(partial(media_tables, extractor, paths, n_processes), paths, _with_endings(paths, given, options))
+    tables = Tables(media_tables(extractor, paths, stored, n_processes), paths, _with_endings(paths, given, options))
     return Input(options, tables, paths, Watch(paths))
 
 

@@ -8,7 +8,7 @@ from xbow.core.errors import XbowError
 from xbow.core.model import Extraction, StoredModel
 from xbow.core.option import names_of
 from xbow.extract.interface import FileExtractor, TextExtractor, load_extractor
-from xbow.extract.kinds import ENDINGS, PRETRAINED, kind_of
+from xbow.extract.kinds import ENDINGS, OF_MEDIA, PRETRAINED, kind_of
 from xbow.extract.options import ExtractOptions
 from xbow.formats.paths import ending
 from xbow.formats.readers.table import Table
@@ -26,7 +26,7 @@ def extractor_for(
         return load_extractor(ExtractOptions.of(own))
     features = os.fspath(own.get("features") or recipe["features"])
     _check_folder(features, recipe)
-    kept = {name: recipe[name] for name in kind_of(features).options if name in recipe}
+    kept = {name: recipe[name] for name in (*kind_of(features).options, *OF_MEDIA) if name in recipe}
     revision = recipe.get("revision") if features == recipe["features"] else None
     return load_extractor(ExtractOptions.of(kept | own | {"features": features}), revision)
 
@@ -47,7 +47,7 @@ def _is_raw(
     """Tell recordings, images and texts from the frames that `xbow extract` has made of them."""
     if (medium := recipe.get("medium")) in ENDINGS:
         found = {ending(file) for path in given for file in _files(path)}
-        is_raw = not found.isdisjoint(ENDINGS[medium])
+        is_raw = not found.isdisjoint(ENDINGS[medium] + ENDINGS["video"])
         if not is_raw and (others := [other for other, endings in ENDINGS.items() if found and found <= set(endings)]):
             raise XbowError(f"The codebook was learned from {medium} files, but {given[0]} has {others[0]} files.")
         return is_raw
