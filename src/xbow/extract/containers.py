@@ -58,6 +58,8 @@ def opened(path: str, track: Track) -> Iterator[tuple[Any, Any]]:
             if not streams:
                 raise XbowError(f"it has no {track} that can be read. Remove it")
             yield container, streams[0]
+    except av.EOFError as error:
+        raise cut_short() from error
     except av.FFmpegError as error:
         if track == "sound":
             raise XbowError(f"no readable recording ({error.strerror}). Save it as WAV") from error

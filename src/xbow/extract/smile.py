@@ -5,11 +5,13 @@ Its Python class would round the sound to 16 bits, so this drives the library be
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from threading import Event
+from threading import Event, current_thread, main_thread
 from typing import Any
 
 import numpy as np
@@ -50,13 +52,9 @@ class Smile(FileExtractor):
         """Return a frame for every 10 ms, with the time at which its window starts."""
         signal = sound.mono(sound.read_sound(path), self.options.sample_rate, header.bandwidth)
         signal = signal * np.float32(32768) / np.float32(32767)  # the decoders' full scale, and openSMILE's
-        # Ctrl-C raises its exception in the main thread. Within openSMILE's callback, ctypes would swallow it.
         is_over = Event()
-        with ThreadPoolExecutor(1) as thread:
-            try:
-                features, times = thread.submit(self._describe, signal, is_over).result()
-            finally:
-                is_over.set()
+        describe = partial(self._describe, signal, is_over)
+        features, times = _aside(describe, is_over) if current_thread() is main_thread() else describe()
         return Extracted(features, np.round(header.start + times, 9))
 
     def _describe(self, signal: Floats, is_over: Event) -> Extracted:
@@ -66,9 +64,10 @@ class Smile(FileExtractor):
             rows.append(values.copy())
             times.append(about.time)
             if is_over.is_set():
-                smile.abort()
+                running.abort()
 
         with self._running() as smile:
+            running = weakref.proxy(smile)  # it keeps the callback, and a cycle would keep the rows
             smile.external_sink_set_callback_ex(SINK, collect)
             smile.external_audio_source_write_data(SOURCE, signal.astype(np.float32).tobytes())
             smile.external_audio_source_set_eoi(SOURCE)
@@ -103,6 +102,15 @@ class Smile(FileExtractor):
         shutil.copytree(self.theirs, self.copies.name, dirs_exist_ok=True)
         shutil.copy(self.ours / "mfcc.conf", self.copies.name)
         self.theirs = self.ours = Path(self.copies.name)
+
+
+def _aside(describe: Callable[[], Extracted], is_over: Event) -> Extracted:
+    """Ctrl-C raises its exception in the main thread. If that were in openSMILE's callback, ctypes would swallow it."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(describe).result()
+        finally:
+            is_over.set()
 
 
 def load(options: ExtractOptions, revision: str | None) -> Smile:
