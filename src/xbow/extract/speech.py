@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ HOP = LONGEST - 2 * CONTEXT
 
 
 class Piece(NamedTuple):
-    sound: Sound
+    signal: Floats  # as the model takes it
     start: int  # seconds into the recording
     is_last: bool
 
@@ -45,30 +46,30 @@ class Speech(FileExtractor):
 
     def pieces(self, path: str, header: Header) -> Iterable[Piece | None]:
         """A long recording is decoded here, once: compressed sound cannot be entered at an exact sample."""
-        return _cut(path) if header.seconds > LONGEST else [None]
+        return self._cut(path, header) if header.seconds > LONGEST else [None]
 
     def frames(self, path: str, header: Header, piece: Piece | None) -> Extracted:
-        parts = [self._frames(header, own) for own in ([piece] if piece else _cut(path))]
+        parts = [self._frames(header, own) for own in ([piece] if piece else self._cut(path, header))]
         return Extracted(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _frames(self, header: Header, piece: Piece) -> Extracted:
-        features = self.hidden(mono(piece.sound, self.rate, header.bandwidth)[: LONGEST * self.rate])
+        features = self.hidden(piece.signal)
         times = np.arange(len(features)) * self.samples_a_frame / self.rate
         is_wanted = ((times >= CONTEXT) | (piece.start == 0)) & ((times < CONTEXT + HOP) | piece.is_last)
         return Extracted(features[is_wanted], header.start + piece.start + times[is_wanted])
 
-
-def _cut(path: str) -> Iterator[Piece]:
-    """Yield LONGEST seconds at every HOP, and then what is left."""
-    held: list[Floats] = []
-    n_held = start = 0
-    for samples, rate in blocks(path):
-        held.append(samples)
-        n_held += len(samples)
-        while n_held > LONGEST * rate:
-            joined = np.concatenate(held) if len(held) > 1 else held[0]
-            yield Piece(Sound(joined[: LONGEST * rate], rate), start, is_last=False)
-            held = [joined[HOP * rate :]]
-            n_held -= HOP * rate
-            start += HOP
-    yield Piece(Sound(np.concatenate(held), rate), start, is_last=True)
+    def _cut(self, path: str, header: Header) -> Iterator[Piece]:
+        """Yield LONGEST seconds at every HOP, and then what is left."""
+        prepared = partial(mono, rate=self.rate, bandwidth=header.bandwidth)
+        held: list[Floats] = []
+        n_held = start = 0
+        for samples, rate in blocks(path):
+            held.append(samples)
+            n_held += len(samples)
+            while n_held > LONGEST * rate:
+                joined = np.concatenate(held) if len(held) > 1 else held[0]
+                yield Piece(prepared(Sound(joined[: LONGEST * rate], rate)), start, is_last=False)
+                held = [joined[HOP * rate :]]
+                n_held -= HOP * rate
+                start += HOP
+        yield Piece(prepared(Sound(np.concatenate(held), rate)), start, is_last=True)
