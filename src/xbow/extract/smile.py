@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -29,6 +29,7 @@ CONFIGURATIONS = {
     "mfcc": ("mfcc.conf", "mfcc;deltas;accelerations"),
 }
 FLOAT_SAMPLES = 33  # openSMILE's nBits for them
+WAKE_SECONDS = 0.1  # once polars is loaded, Ctrl-C does not end a wait that has no time limit
 SOURCE, SINK = "extsource", "extsink"
 
 
@@ -108,7 +109,10 @@ def _aside(describe: Callable[[], Extracted], is_over: Event) -> Extracted:
     """Ctrl-C raises its exception in the main thread. If that were in openSMILE's callback, ctypes would swallow it."""
     with ThreadPoolExecutor(1) as thread:
         try:
-            return thread.submit(describe).result()
+            future = thread.submit(describe)
+            while wait([future], WAKE_SECONDS).not_done:
+                pass
+            return future.result()
         finally:
             is_over.set()
 
