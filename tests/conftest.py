@@ -52,7 +52,7 @@ class Xbow:
 
     def advice(self, line):
         """Return the pieces of a command line that a run's warnings or its error offer."""
-        lines = [own for own in self.run(line).err.splitlines() if own.startswith(("xbow: warning:", "xbow: error:"))]
+        lines = [own for own in self.run(line).err.splitlines() if re.match("xbow: (warning|error):|  ", own)]
         return re.findall(r"`(-[^`]+)`", "\n".join(lines))
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 HOME = Path(__file__).parent / "conformance"
-CASES = [(home, case) for home in (HOME, HOME / "field") for case in json.loads((home / "cases.json").read_bytes())]
+HOMES = (HOME, HOME / "field", HOME / "tables")
+CASES = [(home, case) for home in HOMES for case in json.loads((home / "cases.json").read_bytes())]
 
 
 def cells(path):

@@ -7,7 +7,7 @@ from support import ROOT
 
 LAYERS = [
     *("__main__", "cli", "estimator", "tasks", "inputs", "pipeline", "harmonium", "analysis", "extract", "learn"),
-    *("encode", "columns", "formats", "engine", "kernels", "core"),
+    *("encode", "schema", "formats", "engine", "kernels", "core"),
 ]
 SOURCE = ROOT / "src"
 MODULES = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in SOURCE.glob("xbow/**/*.py")}

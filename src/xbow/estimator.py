@@ -11,7 +11,6 @@ import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from xbow.columns.reading import Needs
 from xbow.core.arrays import Floats, Ints, Matrix, to_dense
 from xbow.core.bags import BagTable, value_headings
 from xbow.core.errors import XbowError
@@ -31,6 +30,7 @@ from xbow.formats.writers.units import Repeats, units_table
 from xbow.inputs.finding import are_paths
 from xbow.inputs.objects import as_streams, is_data_frame, pandas_index
 from xbow.inputs.options import InputOptions, StreamOptions
+from xbow.schema.schema import Needs
 from xbow.tasks.dataset import keep
 from xbow.tasks.extractor import wanted_output
 from xbow.tasks.job import Job, find_job, load_chain, working

@@ -12,7 +12,6 @@ from xbow.encode import sums
 from xbow.engine import thread_runner
 from xbow.engine.dask_runner import local_cluster
 from xbow.formats.readers.delimited import Delimited
-from xbow.inputs import audit
 
 RECIPES = [
     "-size 8 -a 3 -standardizeInput -log -idf -numTrain 200",
@@ -58,7 +57,6 @@ def test_memory_does_not_follow_the_frames(xbow, block_bytes, monkeypatch, optio
     block_bytes(50_000)
     monkeypatch.setattr(thread_runner, "KEEP_BYTES", 100_000)
     monkeypatch.setattr(sums, "MERGE_BYTES", 100_000)
-    monkeypatch.setattr(audit, "MERGE_BYTES", 100_000)
     rows = np.random.default_rng(0).normal(size=(5000, 20)).round(2)
     text = "".join(f"n{n % 100};{';'.join(map(str, row))}\n" for n, row in enumerate(rows))
     Path("small.csv").write_text(text)

@@ -159,7 +159,7 @@ def test_options_choose_among_the_columns_of_media_as_among_those_of_their_frame
     xbow("extract -i in -features egemaps -labelFromFolder -o frames.parquet")
     line = f"{options} -size 3 -writeName -o -"
     assert xbow(f"-i in -features egemaps -labelFromFolder {line}").out == xbow(f"-i frames.parquet {line}").out
-    xbow.refuses("-i in -features egemaps -labelFromFolder -use '*' -size 3 -o -", "'label'", "found 'high'")
+    xbow.refuses("-i in -features egemaps -labelFromFolder -use 'l*' -size 3 -o -", "'label'", "found 'high'")
     xbow.refuses("-i in -features egemaps -use name -o -", "holds the names")
     xbow.refuses("-i in -features egemaps -attributes '1[3]' -o -", "nt1[25]")
 

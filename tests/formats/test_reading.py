@@ -147,7 +147,7 @@ def test_a_late_bad_cell_is_named_by_its_line_in_an_editor(xbow, block_bytes, na
         ("in.csv", b"RIFF\x00\x01\x02", ["line 1", "UTF-8"]),
         ("in.csv.gz", gzip.compress(CLEAN.encode())[:-20], ["damaged"]),
         ("in.arff", CLEAN, ["line 1", ".csv"]),
-        ("in.arff", ARFF.replace("f2 real", "f2 relational"), ["line 4", "relational"]),
+        ("in.arff", ARFF.replace("f2 real", "f2 relational"), ["relational", "@end"]),
         ("in.arff", ARFF + "x,?,1,up\n", ["line 31", "'f1'", "'?'"]),
         ("in.arff", ARFF + "{0 x,9 1}\n", ["line 31", "9 1"]),
         ("in.arff", ARFF_HEAD, ["no rows"]),

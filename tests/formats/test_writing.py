@@ -22,7 +22,7 @@ AWKWARD = st.text("a1 '\",;\\%{}?\t\né語=-@", min_size=1, max_size=6)
 
 
 def write_frames(names, labels):
-    pl.DataFrame({"name": names, "f": np.arange(len(names), dtype=float), "label": labels}).write_parquet("in.parquet")
+    pl.DataFrame({"name": names, "f": np.cos(np.arange(len(names)) + 1), "label": labels}).write_parquet("in.parquet")
 
 
 @given(arrays(np.float32, (3, 4), elements=st.floats(allow_nan=False, allow_infinity=False, width=32)))

@@ -109,19 +109,19 @@ def test_arrays_from_numpy_and_scipy_are_bags_without_names():
 @pytest.mark.parametrize(
     ("text", "name", "labels"),
     [
-        ("id,red,green,label\n7,1,0.5,3\n8,2,0.25,4\n", "7", [["3", "4"]]),
-        (",name,red,green,mood\n0,a,1,0.5,x\n1,b,2,0.25,y\n", "a", [["x", "y"]]),
-        (",red,green\na,1,0.5\nb,2,0.25\n", "a", []),
-        (",red,green\n0,1,0.5\n1,2,0.25\n", None, []),
-        ("red;green\n1;0,5\n2;0,25\n", None, []),
-        ("W(10);W(2);class\n0.5;1;x\n0.25;2;y\n", None, [["x", "y"]]),
-        ("arousal;W(0);W(1)\n0.1;1;0.5\n0.2;2;0.25\n", None, [["0.1", "0.2"]]),
+        ("id,red,green,label\n7,1.5,0.5,3\n8,2,0.25,4\n", "7", [["3", "4"]]),
+        (",name,red,green,mood\n0,a,1.5,0.5,x\n1,b,2,0.25,y\n", "a", [["x", "y"]]),
+        (",red,green\na,1.5,0.5\nb,2,0.25\n", "a", []),
+        (",red,green\n0,1.5,0.5\n1,2,0.25\n", None, []),
+        ("red;green\n1,5;0,5\n2;0,25\n", None, []),
+        ("W(10);W(2);class\n0.5;1.5;x\n0.25;2;y\n", None, [["x", "y"]]),
+        ("arousal;W(0);W(1)\n0.1;1.5;0.5\n0.2;2;0.25\n", None, [["0.1", "0.2"]]),
     ],
 )
 def test_headings_decide_in_other_tables(text, name, labels):
     Path("b.csv.gz").write_bytes(gzip.compress(text.encode()))
     bags = read_bags("b.csv.gz")
-    assert (bags.values.tolist(), bags.index["name"][0], labels_of(bags)) == ([[1, 0.5], [2, 0.25]], name, labels)
+    assert (bags.values.tolist(), bags.index["name"][0], labels_of(bags)) == ([[1.5, 0.5], [2, 0.25]], name, labels)
 
 
 def test_a_resaved_file_without_headings_needs_attributes():

@@ -34,7 +34,7 @@ def _keys(bags):
     "labels",
     [
         "a;x\nb;y\n",
-        "C:\\data\\a.flac,x\nC:\\data\\b.flac,y\n",
+        "C:\\data\\wav\\a.flac,x\nC:\\data\\wav\\b.flac,y\n",
         "file,start,end,mood\nwav/a.wav,0 days,,x\nwav/b.wav,0 days,NaT,y\n",
         "mood\tfilename\nx\ta.wav\ny\tb.wav\n",
     ],
@@ -45,7 +45,7 @@ def test_names_match_without_folder_and_ending(xbow, labels):
 
 def test_a_short_name_that_stands_for_two_matches_neither(xbow):
     frames = FRAMES.with_columns(name=pl.Series(np.repeat(["x/a.wav", "y/a.wav"], 20)))
-    with pytest.raises(XbowError, match="no row matches"):
+    with pytest.raises(XbowError, match="no column matches"):
         bag(frames, labels={"a": "x"}, size=1)
 
 
@@ -72,9 +72,13 @@ def test_a_folder_has_a_file_for_each_recording(xbow):
 def test_a_segment_holds_the_frames_from_its_start_up_to_its_end(xbow, block_bytes, rows):
     block_bytes(200)
     segments = [(name, start / 10, (start + length) / 10) for name, start, length in rows]
-    found = labelled("file,start,end,emotion\n" + "".join("{},{},{},x\n".format(*row) for row in segments))
     counts = [np.float32(((start <= TIMES) & (end > TIMES)).sum() or 0.001) for _, start, end in segments]
-    assert found == [(*segment, count, "x") for segment, count in zip(segments, counts, strict=True)]
+    sheet = "file,start,end,emotion\n" + "".join("{},{},{},x\n".format(*row) for row in segments)
+    if 2 * sum(count < 1 for count in counts) > len(counts):
+        with pytest.raises(XbowError, match="label_times='none'"):
+            labelled(sheet)
+        return
+    assert labelled(sheet) == [(*segment, count, "x") for segment, count in zip(segments, counts, strict=True)]
 
 
 def test_segments_keep_their_times_in_every_format(xbow):

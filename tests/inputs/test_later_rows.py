@@ -1,4 +1,4 @@
-"""The decision on the first rows is checked on all of them."""
+"""What has been steady in the first rows is settled by the later ones, without a second reading."""
 
 import gzip
 import subprocess
@@ -16,12 +16,15 @@ NAMES = np.where(LATE, "b", "a")
 TABLES = {
     "a label": ({"name": NAMES, "p": NOISE[0], "q": LATE * 1}, "n1r"),
     "a feature that starts with silence": ({"name": NAMES, "p": NOISE[0], "q": LATE * NOISE[1]}, "n11"),
-    "a feature that rises at first": (
-        {"name": NAMES, "p": NOISE[0], "q": np.where(LATE, NOISE[1], np.sort(NOISE[1]))},
+    "a label with gaps": (
+        {"name": NAMES, "p": NOISE[0], "q": np.where(np.arange(N_ROWS) % 7, LATE + 0.5, np.nan)},
+        "n1r",
+    ),
+    "a feature that starts with whole zeros": (
+        {"name": NAMES, "p": NOISE[0], "q": LATE * np.rint(50 * NOISE[1])},
         "n11",
     ),
-    "fractions in the first column": ({"o": LATE * NOISE[1], "p": NOISE[0]}, "11"),
-    "unknown among names": ({"name": np.where(LATE, "b", "unknown"), "p": NOISE[0]}, "n1"),
+    "words that are metadata": ({"name": NAMES, "p": NOISE[0], "q": np.where(LATE, "hall", "lab")}, "n1r"),
 }
 
 
@@ -41,7 +44,50 @@ def test_later_rows_decide(xbow, block_bytes, case, form, size):
     assert Path("again").read_text() == Path("units").read_text()
 
 
-def test_a_pipe_is_read_again_too(xbow):
+LATEST = np.arange(N_ROWS) >= 10_000
+CONTRADICTIONS = {
+    "a flag": ({"name": NAMES, "p": NOISE[0], "q": LATEST * 1}, "-ignore q", 2),
+    "words": ({"name": NAMES, "p": NOISE[0], "q": np.where(LATEST, "hall", "lab")}, "-ignore q", 2),
+    "the class of a sorted table": ({"p": NOISE[0], "q": np.where(LATE, "oak", "elm")}, "-name q", 2),
+    "fractions in the name": ({"o": LATE * NOISE[1] + 0, "p": NOISE[0]}, "-name '{stem}'", 1),
+    "names that come back": ({"o": LATE * ~LATEST * 1, "p": NOISE[0]}, "-name o", 2),
+    "unknown among names": ({"name": np.where(LATE, "b", "unknown"), "p": NOISE[0]}, "-name '{stem},name'", 2),
+}
+
+
+@pytest.mark.parametrize("case", CONTRADICTIONS)
+def test_later_rows_that_contradict_the_reading_name_the_option(xbow, block_bytes, case):
+    columns, remedy, n_bags = CONTRADICTIONS[case]
+    block_bytes(20_000)
+    pl.DataFrame(columns).write_csv("in.csv")
+    xbow.refuses("-i in.csv -size 4 -o out.csv", f"`{remedy}`")
+    assert len(xbow(f"-i in.csv -size 4 -o - {remedy}").out.split()) == n_bags
+
+
+@pytest.mark.parametrize("action", ["drop", "zero"])
+def test_a_feature_that_is_empty_at_first_is_missing_there(xbow, block_bytes, action):
+    block_bytes(20_000)
+    pl.DataFrame({"name": "a", "p": NOISE[0], "q": pl.Series(NOISE[1]).set(pl.Series(~LATE), None)}).write_csv("in.csv")
+    xbow.refuses("-i in.csv -size 4 -o out.csv", "column 3", "-missing drop")
+    line = f"-i in.csv -size 4 -missing {action} -o -"
+    assert "9,000 frames" in (result := xbow(line)).err
+    assert result.out == xbow(f"{line} -attributes n11").out
+
+
+def test_epoch_times_count_from_each_recordings_first_frame(xbow, block_bytes):
+    block_bytes(20_000)
+    table = pl.DataFrame({"name": NAMES, "time": np.arange(N_ROWS) % 9000 / 8, "p": NOISE[0]})
+    table.write_csv("clean.csv")
+    line = "-t 100.1 50 -size 4 -writeTimeStamp -o -"
+    for factor in (1, 1000, 10**9):
+        epoch = table.with_columns(time=(pl.col("time") + 1.6e9 + LATE * 86400.0) * factor)
+        epoch.write_parquet("in.parquet")
+        assert xbow(f"-i in.parquet {line}").out == xbow(f"-i clean.csv {line}").out
+    epoch.reverse().write_parquet("in.parquet")
+    xbow.refuses(f"-i in.parquet {line}", "Sort the rows")
+
+
+def test_a_pipe_needs_no_second_reading(xbow):
     pl.DataFrame(TABLES["a label"][0]).write_csv("in.csv")
     line = [sys.executable, "-m", "xbow", "-i", "-", "-size", "4", "-o", "-"]
     done = subprocess.run(line, input=Path("in.csv").read_bytes(), capture_output=True, check=True)
@@ -71,7 +117,7 @@ def test_an_input_that_changes_during_the_run_is_refused(xbow, block_bytes, monk
     Path("in.csv").write_text(text)
 
     def change_first(audit, findings):
-        if not audit.n_blocks:
+        if not audit.n_rows:
             Path("new").write_text(change(text))
             Path("new").replace("in.csv")
         see(audit, findings)

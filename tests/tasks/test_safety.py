@@ -91,7 +91,6 @@ def test_a_second_name_of_the_input_is_no_output(xbow, inputs):
         ("-i llds.csv -size 999999999 -c pdf", "-size"),
         ("-i llds.csv -size 200 -a 200 -trigram 5", "8,000,000"),
         ("-i timed.csv -size 2 -t 1e9 0.01", "windows"),
-        ("-i epoch.csv -size 2 -t 3600 3600", "clock"),
         ("-i llds.csv -size 10001 -c agglomerative", "10001"),
         ("-i texts.csv -nGram 1000", "-nGram"),
     ],

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from xbow.columns import hints
-from xbow.columns.choice import is_match, label_number, numbered_label
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix
 from xbow.core.errors import XbowError, nearest, shown, some
-from xbow.core.index import column_headed, fact_columns, has_names, label_columns
+from xbow.core.index import column_headed, has_names, label_columns, metadata_columns
 from xbow.core.labels import UNKNOWN, are_numbers, as_measurements
 from xbow.core.record import record
+from xbow.schema.choice import is_match, label_number, numbered_label
+from xbow.schema.headings import is_person
 
 MOST_CLASSES = 20  # more whole numbers than this may as well be ages or ratings
 FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
@@ -62,7 +62,7 @@ def chosen_label(index: pl.DataFrame, label_names: tuple[str, ...], given: objec
                 f"-label: {origin} has no label {shown(given)}. Did you mean {nearest(str(given), headings)!r}?"
             )
     else:
-        places = [place for place in places if not hints.suggests_group(headings[place])] or places
+        places = [place for place in places if not is_person(headings[place])] or places
     if len(places) > 1:
         found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
         raise XbowError(
@@ -89,10 +89,8 @@ def task_of(labels: pl.Series, given: str | None, origin: str) -> str:
 
 def groups_of(index: pl.DataFrame, label_names: tuple[str, ...], given: str | None, label: Label) -> Groups | None:
     """Return the column that was asked for, or None if it is not there. Unasked, speakers or else the recordings."""
-    facts = [column.removeprefix("fact:") for column in fact_columns(index)]
-    people = [
-        own for own in (*facts, *label_names) if hints.suggests_group(own) and own.lower() != label.heading.lower()
-    ]
+    facts = [column.removeprefix("meta:") for column in metadata_columns(index)]
+    people = [own for own in (*facts, *label_names) if is_person(own) and own.lower() != label.heading.lower()]
     heading = given or next(iter(people), "name")
     if heading == "name" and not has_names(index):
         return _unnamed_groups(index)

@@ -7,6 +7,13 @@ from xbow.core.arrays import Floats
 
 NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 DURATION = r"^(?:(\d+) days?,? ?)?(?:(\d+):(\d\d):(\d\d(?:[.,]\d+)?))?$"
+DATE_TIME = r"^(\d{4})[-/](\d\d)[-/](\d\d)[ T](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(?:Z|UTC|([-+])(\d\d):?(\d\d))?$"
+# As people, Weka, R, numpy, spreadsheets, pandas, databases and Praat write a value that is not there.
+MISSING = ("", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "undefined", "--undefined--")
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING)
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -27,10 +34,12 @@ def as_numbers(cells: pl.Series, dtype: type[pl.DataType] = pl.Float64) -> pl.Se
 
 
 def seconds(cells: pl.Series) -> Floats:
-    """Read numbers, or durations as pandas writes them, as float64. What is neither becomes NaN.
+    """Read numbers, durations as pandas writes them, or date-times since 1970, as float64. Anything else is NaN.
 
     >>> seconds(pl.Series(["1,5", "0 days 00:01:00.25", "soon", "0 days"])).tolist()
     [1.5, 60.25, nan, 0.0]
+    >>> seconds(pl.Series(["1970-01-02 00:01", "1970-01-01T01:00:02.5+01:00"])).tolist()
+    [86460.0, 2.5]
     """
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64).to_numpy()
@@ -40,7 +49,16 @@ def seconds(cells: pl.Series) -> Floats:
         days, hours, minutes, rest = text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64, strict=False)
         whole_days, within_day = days * 86400, hours * 3600 + minutes * 60 + rest
         values = values.fill_null((whole_days + within_day).fill_null(whole_days).fill_null(within_day))
+    if values.has_nulls():
+        values = values.fill_null(_since_1970(text))
     return values.to_numpy().astype(np.float64)
+
+
+def _since_1970(text: pl.Series) -> pl.Series:
+    year, month, day, minute, second, sign, hours, minutes = text.str.extract_groups(DATE_TIME).struct.unnest()
+    local = (year + month + day + minute).str.to_datetime("%Y%m%d%H:%M", strict=False).dt.epoch("s")
+    zone = 3600 * (sign + hours).cast(pl.Int64) + 60 * (sign + minutes).cast(pl.Int64)
+    return local - zone.fill_null(0) + second.str.slice(1).cast(pl.Float64).fill_null(0)
 
 
 def printable(path: str) -> str:

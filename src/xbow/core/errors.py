@@ -37,14 +37,14 @@ class DeviceMemoryError(RuntimeError):
     """A GPU is full. It becomes an XbowError only as the run ends, so that no file is blamed and left out for it."""
 
 
-def shown(content: object) -> str:
+def shown(content: object, longest: int = LONGEST_SHOWN) -> str:
     """Quote a piece of input for a message, cut to a readable length.
 
     >>> shown("n/a")
     "'n/a'"
     """
     text = str(content)
-    return repr(text if len(text) <= LONGEST_SHOWN else text[: LONGEST_SHOWN - 3] + "...")
+    return repr(text if len(text) <= longest else text[: longest - 3] + "...")
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,7 +5,7 @@ file            The input's place among the inputs, if there is an output for ea
 time            A window's centre.
 start, end      A segment's bounds.
 label_0, ...    The labels. Null where the labels file has no row, and ? where the label is not known.
-fact:HEADING    What a column says of the bag without being a label, such as its speaker.
+meta:HEADING    What a column says of the bag without being a label, such as its speaker.
 prediction      The class that a harmonium predicts.
 """
 
@@ -32,18 +32,18 @@ def label_columns(index: pl.DataFrame) -> list[str]:
     return [column for column in index.columns if column.startswith("label_")]
 
 
-def fact_columns(index: pl.DataFrame) -> list[str]:
-    return [column for column in index.columns if column.startswith("fact:")]
+def metadata_columns(index: pl.DataFrame) -> list[str]:
+    return [column for column in index.columns if column.startswith("meta:")]
 
 
-def fact_column(heading: str) -> str:
-    return f"fact:{heading.strip().lower()}"
+def metadata_column(heading: str) -> str:
+    return f"meta:{heading.strip().lower()}"
 
 
 def column_headed(index: pl.DataFrame, label_names: Sequence[str], heading: str) -> pl.Series | None:
     """Return the fact or the label with this heading, or the names. What is not known is null."""
-    columns = {"fact:name": "name"} | dict(zip(map(fact_column, label_names), label_columns(index), strict=False))
-    column = (columns | {fact: fact for fact in fact_columns(index)}).get(fact_column(heading))
+    columns = {"meta:name": "name"} | dict(zip(map(metadata_column, label_names), label_columns(index), strict=False))
+    column = (columns | {fact: fact for fact in metadata_columns(index)}).get(metadata_column(heading))
     return None if column is None else index[column].replace(UNKNOWN, None)
 
 

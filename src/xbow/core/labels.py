@@ -2,34 +2,58 @@
 
 import polars as pl
 
-from xbow.core.cells import NUMBER, as_text
+from xbow.core.cells import NUMBER, as_text, is_missing
 from xbow.core.errors import XbowError, shown
 from xbow.core.record import record
 
 UNKNOWN = "?"
-_GAPS = ["na", "nan", "n/a", "#n/a", "<na>"]  # as R, numpy, spreadsheets and pandas write them
+_NA = r"(?i)^(?:na|nan|#?n/a|<na>)$"  # among words, "none" and "-" are usually classes
 
 
 def as_labels(cells: pl.Series) -> pl.Series:
-    """Keep labels as typed, less a final .0 on a number. An empty one is unknown.
+    """Keep labels as typed, less the zeros after a whole number. An empty one is unknown.
 
-    >>> as_labels(pl.Series(["2.0", "0.50", "v2.0", ""])).to_list()
+    >>> as_labels(pl.Series(["2.00", "0.50", "v2.0", ""])).to_list()
     ['2', '0.50', 'v2.0', '?']
     """
-    return as_text(cells).str.replace(r"^([-+]?[0-9]+)\.0$", "$1").str.replace("^$", UNKNOWN)
+    return as_text(cells).str.replace(r"^([-+]?[0-9]+)\.0+(?:[eE][-+]?0+)?$", "$1").str.replace("^$", UNKNOWN)
 
 
-def with_gaps_unknown(labels: pl.Series) -> pl.Series:
-    """Take NA among numbers for an unknown label. Among words it may be a class, so this needs all the labels.
+def settled_labels(labels: pl.Series, origin: str) -> pl.Series:
+    """Spell equal classes alike, and take NA among numbers for an unknown label. This needs all the labels.
 
-    >>> with_gaps_unknown(pl.Series(["1", "NA"])).to_list(), with_gaps_unknown(pl.Series(["EU", "NA"])).to_list()
-    (['1', '?'], ['EU', 'NA'])
+    >>> settled_labels(pl.Series(["1", "NA", "+1", "2"]), "").to_list()
+    ['1', '?', '1', '2']
     """
-    distinct = known(labels).unique()
-    is_gap = distinct.str.to_lowercase().is_in(_GAPS)
-    if not is_gap.any() or not _mostly_numbers(distinct.filter(~is_gap)):
+    distinct = known(labels).unique(maintain_order=True)
+    is_gap = is_missing(distinct)
+    if is_gap.all():
+        is_gap = distinct.str.contains(_NA)
+    if not _mostly_numbers(distinct.filter(~is_gap)):
+        _check_words(distinct, origin)
         return labels
-    return labels.replace(distinct.filter(is_gap), UNKNOWN)
+    spelling = distinct
+    if not are_numbers(distinct):
+        values = pl.DataFrame({"typed": distinct, "value": distinct.cast(pl.Float64, strict=False)})
+        is_exact = pl.col("value").abs() < 2**53  # longer ids would be rounded
+        spelling = values.select(pl.when(is_exact).then(pl.first("typed").over("value")).otherwise("typed")).to_series()
+    spelling = spelling.set(is_gap, UNKNOWN)
+    return labels if spelling.equals(distinct) else labels.replace(distinct, spelling)
+
+
+def _check_words(classes: pl.Series, origin: str) -> None:
+    if len(gaps := classes.filter(classes.str.contains(_NA))):
+        raise XbowError(
+            f"{origin}: {shown(gaps[0])} stands among the classes. If it means that the label is not known, write ? "
+            "instead. If it is a class, give it another name. If this is no label, choose another with -label."
+        )
+    lower = classes.str.to_lowercase()
+    if len(twice := lower.filter(lower.is_duplicated())):
+        first, second = classes.filter(lower == twice[0])[:2]
+        raise XbowError(
+            f"{origin}: the classes {shown(first)} and {shown(second)} differ only in letter case. If they are one, "
+            "spell them alike. If they are two, rename one. If this is no label, choose another with -label."
+        )
 
 
 def known(labels: pl.Series) -> pl.Series:

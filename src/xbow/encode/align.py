@@ -7,7 +7,7 @@ import polars as pl
 
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, shown
-from xbow.core.index import fact_columns, label_columns
+from xbow.core.index import label_columns, metadata_columns
 from xbow.core.labels import UNKNOWN
 from xbow.core.names import match_names
 
@@ -39,7 +39,7 @@ def merged_remarks(names: pl.Series, indexes: Mapping[str, pl.DataFrame]) -> Seq
     """
     merged: dict[str, pl.Series] = {}
     for title, index in indexes.items():
-        for column in label_columns(index) + fact_columns(index):
+        for column in label_columns(index) + metadata_columns(index):
             own = index[column].replace(UNKNOWN, None)
             earlier = merged.get(column, own)
             if len(wrong := (earlier != own).arg_true()):

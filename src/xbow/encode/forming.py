@@ -11,6 +11,7 @@ from xbow.core.limits import check_bags
 from xbow.core.model import Codebook, StoredModel
 from xbow.encode.encodings.interface import encoding_of
 from xbow.encode.runs import count_runs
+from xbow.encode.segments import Segments
 from xbow.encode.spans import Ranges, Spans
 from xbow.encode.sums import FRAMES, TERMS, Part, Sums
 from xbow.encode.windows import Windows
@@ -38,6 +39,8 @@ def form_bags(sums: Sums, ranges: Ranges, spans: Spans, model: StoredModel, *, m
         return sum_ranges(cells, starts, stops)
 
     frame_counts = by_bag(sums.matrices[FRAMES])[:, 0]
+    if isinstance(spans, Segments) and model.codebooks:
+        spans.check_filled((frame_counts == 0)[ranges.is_own])
     _warn_of_empty_bags(frame_counts == 0, ranges, sums, spans)
     pieces = [by_bag(sums.matrices[TERMS])] if model.dictionary else []
     for place, codebook in enumerate(model.codebooks):

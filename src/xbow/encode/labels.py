@@ -7,9 +7,10 @@ import polars as pl
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Roster
-from xbow.core.index import fact_columns, label_columns
-from xbow.core.names import match_names
+from xbow.core.index import label_columns, metadata_columns
+from xbow.core.names import bare_names, match_names
 from xbow.core.record import record
+from xbow.core.spelling import advice
 from xbow.encode.windows import SLACK
 
 DRIFT = 3e-7  # times that were once float32 are off by up to this share
@@ -26,6 +27,8 @@ class Labels:
     keeps_unlisted: bool = False  # a bag without a row has an unknown label, instead of being left out
     is_by_place: bool = False  # the rows have no names, and are in the order of the input's
     has_later_rows: bool = False  # by place, they may go on with those of later partitions
+    headings: tuple[str, ...] = ()  # of all the sheet's columns
+    other_names: Mapping[str, pl.Series] = field(default_factory=dict)  # those that each value of -labelName would give
     paths: Mapping[str, str] = field(default_factory=dict)  # the names of the input's files, with all their folders
 
     @property
@@ -50,12 +53,44 @@ def for_names(labels: Labels, names: pl.Series) -> pl.DataFrame:
             )
         return table[: len(own)].with_columns(name=own)
     spelling = _spelling(labels, own)
+    if len(spelling) < len(own):
+        _check_other_names(labels, own, len(spelling))
     if spelling.is_empty():
-        raise NoMatch(
-            f"{labels.origin}: no row matches a name of the input. Its last name is {shown(table['name'][-1])}, and "
-            f"the input's is {shown(own[-1])}. Spell them alike, or shorten the files' names with -trimStem."
-        )
+        raise _no_match(labels, own)
     return table.join(spelling, on="name", maintain_order="left").with_columns(name="own").drop("own")
+
+
+def _check_other_names(labels: Labels, own: pl.Series, n_matched: int) -> None:
+    """The sheet's name column was found by the input's first names. Refuse it if all names show a better one."""
+    if labels.is_optional:
+        return
+    for title, names in labels.other_names.items():
+        if names.cast(pl.Int64, strict=False).has_nulls() or not n_matched:  # any counter matches numbered recordings
+            n_better = int((match_names(names, own) >= 0).sum())
+            if n_better > n_matched:
+                raise XbowError(
+                    f"{labels.origin}: {n_matched:,} of the input's names match the column that was taken for the "
+                    f"name, and {n_better:,} match another. Give {advice('-labelName', title)}."
+                )
+
+
+def _no_match(labels: Labels, own: pl.Series) -> NoMatch:
+    listed = labels.table["name"]
+    places = match_names(own, bare_names(listed).unique(maintain_order=True))
+    if (places >= 0).any():
+        name = own.filter(places >= 0)[0]
+        other = listed.filter(bare_names(listed) == bare_names(pl.Series([name]))[0])[0]
+        return NoMatch(
+            f"{labels.origin} has {shown(other)} where the input has {shown(name)}, and the folders say that these "
+            f"are other recordings. If they are the same, leave the folders out, as in "
+            f"{advice('-labelName', '{HEADING.stem}')}."
+        )
+    unless_segments = ", and `-labelTimes none` if its times are not within those recordings" * labels.has_segments
+    return NoMatch(
+        f"{labels.origin}: no column matches a name of the input, such as {shown(own[-1])}, and neither does the "
+        f"file's own name. Its last row was read as {shown(listed[-1])}. Give -labelName a heading or a template "
+        f"such as 'dia{{Dialogue}}_utt{{Turn}}'{unless_segments}. -trimStem takes endings off the files' names."
+    )
 
 
 def left_over(labels: Labels, names: pl.Series) -> pl.DataFrame:
@@ -84,7 +119,8 @@ def check_unit(labels: Labels, roster: Roster) -> None:
     if 2 * (n_far := len(later.filter(pl.nth(1) > FAR * pl.col("last").clip(1)))) > len(later):
         raise XbowError(
             f"{labels.origin}: {n_far:,} of its {len(rows):,} times lie far beyond their recording's last frame. If "
-            "they are milliseconds, give `-labelTimeUnit ms`."
+            "they are milliseconds, give `-labelTimeUnit ms`. If the rows label whole recordings, give "
+            "`-labelTimes none`."
         )
 
 
@@ -99,7 +135,7 @@ def attach_labels(index: pl.DataFrame, labels: Labels, hop: float | None = None)
         table = table.filter(is_centre).with_columns(window=window.cast(pl.Int64, strict=False))
         table = table.join(index, on=keys, how="semi", maintain_order="left")
         _check_centres(labels, named, table, hop)
-    said = label_columns(table) + fact_columns(table)
+    said = label_columns(table) + metadata_columns(table)
     table = table.unique([*keys, *said], keep="first", maintain_order=True)
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
         first, second = map(labels.locate, twice["row"][:2])

@@ -10,8 +10,8 @@ from xbow.core import log
 from xbow.core.arrays import Ints, Mask
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Roster
-from xbow.core.index import fact_columns, key_columns, label_columns
-from xbow.core.labels import UNKNOWN, with_gaps_unknown
+from xbow.core.index import key_columns, label_columns, metadata_columns
+from xbow.core.labels import UNKNOWN, settled_labels
 from xbow.core.record import record
 from xbow.encode.align import align_names, lacking_error, merged_remarks
 from xbow.encode.labels import Labels, NoMatch, attach_labels, check_unit
@@ -62,7 +62,9 @@ def plan_bags(rosters: Mapping[str, Roster], spans: Spans, labels: Labels | None
                 raise
     if labels and labels.keeps_unlisted:
         index = index.with_columns(pl.col(label_columns(index)).fill_null(UNKNOWN))
-    index = index.with_columns(with_gaps_unknown(index[column]) for column in label_columns(index))
+    index = index.with_columns(
+        settled_labels(index[column], labels.origin if labels else joint.origin) for column in label_columns(index)
+    )
 
     is_written, by_stream = _are_listed(index, labels), {}
     for stream, roster in rosters.items():
@@ -85,13 +87,13 @@ def _check_remarks(roster: Roster) -> None:
         return
     name = names.filter(pl.struct(keys).is_duplicated())["name"][0]
     own = names.filter(name=name)
-    column = next(column for column in label_columns(own) + fact_columns(own) if own[column].n_unique() > 1)
+    column = next(column for column in label_columns(own) + metadata_columns(own) if own[column].n_unique() > 1)
     first, second = own[column].unique(maintain_order=True)[:2]
-    what = "labels" if column in label_columns(own) else f"values of {column.removeprefix('fact:')}"
+    what = "labels" if column in label_columns(own) else f"values of {column.removeprefix('meta:')}"
     raise XbowError(
         f"{roster.origin}: the frames of {shown(name)} have two {what}, {shown(first)} and {shown(second)}. Say with "
-        "-name which columns tell the bags apart, or drop the column with -ignore. Labels that change from window to "
-        "window come from -l, which may be this very file."
+        "-name which columns tell the bags apart, give `-name '{row}'` for a bag of each row, or drop the column with "
+        "-ignore. Labels that change from window to window come from -l, which may be this very file."
     )
 
 

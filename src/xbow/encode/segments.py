@@ -5,7 +5,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Mask
-from xbow.core.errors import shown
+from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames, Roster
 from xbow.core.names import bare_names
 from xbow.encode.labels import Labels, for_names
@@ -48,6 +48,13 @@ class Segments:
 
     def are_within(self, index: pl.DataFrame, last_times: Floats) -> Mask:
         return np.ones(len(index), bool)
+
+    def check_filled(self, is_empty: Mask) -> None:
+        if 2 * is_empty.sum() > len(is_empty):
+            raise XbowError(
+                f"{self.labels.origin}: {is_empty.sum():,} of {len(is_empty):,} segments hold no frame. If its rows "
+                "label whole recordings, give `-labelTimes none`. If not, check -labelTimes and -labelTimeUnit."
+            )
 
     def _places(self, bare: pl.Series) -> Ints:
         return bare.cast(self.lookup, strict=False).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -46,8 +46,12 @@ class Grid:
         return self.cells.gather(self.starts + number)
 
     def first_cells(self, n_columns: int) -> pl.Series:
-        """Return that many cells of each row, row after row."""
-        return self.cells.gather(spread(self.starts, self.starts + n_columns))
+        """Return that many cells of each row, row after row. Those that a row lacks are empty."""
+        places = spread(self.starts, self.starts + n_columns)
+        if (self.widths >= n_columns).all():
+            return self.cells.gather(places)
+        is_lacking = (np.arange(n_columns) >= self.widths[:, None]).ravel()
+        return self.cells.gather(np.where(is_lacking, 0, places)).scatter(np.flatnonzero(is_lacking), "")
 
 
 @compared_record

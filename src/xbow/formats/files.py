@@ -13,6 +13,8 @@ from xbow.core.option import PathText
 from xbow.formats.paths import STANDARD, ending
 from xbow.formats.shards import in_order_of_rank, without_lengths
 
+SEARCHED_LAST = (".km", ".rttm", ".txt")  # beside other tables, these are mostly results and notes
+
 
 class Item(PathText):
     """The path of a file that gets a bag for its place in a list. It may be there twice, as in a bootstrap sample."""
@@ -45,9 +47,10 @@ def find_files(
 
 
 def _in_folder(folder: str, endings: Collection[str], otherwise: Collection[str]) -> list[str]:
-    """Look in subfolders too, but not at hidden files. Files in .txt are mostly notes, so they come last."""
+    """Look in subfolders too, but not at hidden files."""
     files = without_lengths(glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True))
-    for wanted in (endings, [".txt"] if ".csv" in endings else otherwise):
+    last: list[Collection[str]] = [[own] for own in SEARCHED_LAST] if ".csv" in endings else [otherwise]
+    for wanted in (set(endings) - set(SEARCHED_LAST), *last):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:
             if others := [path for path in sorted(set(files) - set(found)) if not Path(path).is_dir()]:
                 log.info(

@@ -1,4 +1,4 @@
-"""Binary formats that xbow does not read as frames, each with the way in."""
+"""Formats that xbow does not read as frames, each with the way in."""
 
 import os
 import re
@@ -17,6 +17,12 @@ _FOREIGN = (
     (rb"PK\x03\x04.{26}[^/]*/data\.pkl", (".pt", ".pth"), "a torch file", f"Open it with torch.load and {_AS_NPZ}"),
     (_PICKLE, (), "a pickle, which xbow never runs", f"Open it in Python and {_AS_NPZ}"),
     (rb"PK\x03\x04|\xd0\xcf\x11\xe0", (), "a spreadsheet or a zip archive", "Save it as CSV, or unpack it"),
+    (
+        rb'.{0,3}F.?i.?l.?e.? .?t.?y.?p.?e.? .?=.? .?".?o.?o',  # in UTF-8 or UTF-16
+        (".textgrid",),
+        "a file of Praat, such as a TextGrid",
+        "In Praat, choose Tabulate > Down to Table, and save that as a tab-separated file",
+    ),
     (rb"ARROW1", (), "an Arrow file", "Save it as Parquet"),
     (
         rb"RIFF....WAVE|FORM....AIF|fLaC[\x00\x80]|OggS\x00|ID3[\x02-\x04]|\.snd\x00|NIST_1A\n|\xff[\xfb\xf3\xf2]",
@@ -37,7 +43,7 @@ def refuse_foreign(start: bytes, origin: str) -> None:
     """Refuse a file that starts with these bytes if it is in a known format that xbow does not read."""
     for pattern, endings, kind, way_in in _FOREIGN:
         if ending(origin) in endings or re.match(pattern, start, re.DOTALL):
-            raise XbowError(f"{origin} is {kind}, and no table of frames. {way_in}.")
+            raise XbowError(f"{origin} is {kind}, and no table. {way_in}.")
 
 
 def refuse_pickle(path: str) -> None:

@@ -1,96 +1,129 @@
-"""Checking the decision on the columns against all rows while they are read, and reporting it when it has held."""
+"""Checking the schema against all rows while they are read, and settling the columns that the first rows left open."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-from xbow.columns import report
-from xbow.columns.evidence import Evidence, merge
-from xbow.columns.judge import Judge
-from xbow.columns.name_check import NameCheck, two_files_error
-from xbow.columns.reading import Reading, Verdict
+import numpy as np
+import polars as pl
+
 from xbow.core import log
+from xbow.core.arrays import Mask
 from xbow.core.errors import XbowError, counted
-from xbow.inputs.blocks import Findings
-from xbow.kernels.groups import Pile
+from xbow.core.frames import Frames
+from xbow.core.spelling import advice
+from xbow.engine.corpus import KeptCorpus
+from xbow.formats.readers.sample import Sample
+from xbow.inputs.blocks import KEPT_RUNS, MISSING, Findings
+from xbow.inputs.name_check import NameCheck, two_files_error
+from xbow.schema import report
+from xbow.schema.column import Column, columns_of
+from xbow.schema.decide import Decision
 
-MERGE_BYTES = 1 << 20
+LONG_RUN = 4  # rows; the rules do not tell longer runs from these
 
 
-class Contradiction(Exception):
-    """Later rows have changed the decision, so the input must be read again."""
+class Audit:
+    """Sees what each block shows. When all have been read, `schema` is final."""
 
-
-class Survey:
-    """Gives the judge what the blocks show."""
-
-    def __init__(self, judge: Judge, reading: Reading) -> None:
-        self.judge, self.reading = judge, reading
-        self.evidence = Pile[Evidence](merge, len, MERGE_BYTES)
+    def __init__(self, decision: Decision, origins: Sequence[str]) -> None:
+        self.decision, self.origins, self.schema = decision, origins, decision.schema
+        self.runs: dict[int, list[pl.DataFrame]] = {column: [] for column in self.schema.watched}
+        self.varying = set[int]()
+        self.gaps: dict[int, str] = {}
         self.renamed_files, self.named_files = set[int](), set[int]()
+        self.names, self.tally = NameCheck(), Counter[str]()
+        self.n_rows = self.n_names = 0
 
     def see(self, findings: Findings) -> None:
-        if findings.evidence is not None:
-            self.evidence.add(findings.evidence)
+        for column, runs in findings.runs.items():
+            if column not in self.varying or sum(map(len, self.runs[column])) < KEPT_RUNS:
+                self.runs[column].append(runs)
+        self.varying |= findings.varying
+        self.gaps = {**findings.gaps, **self.gaps}
         self.renamed_files |= findings.renamed_files
         self.named_files |= findings.named_files
-
-    def finish(self) -> None:
-        self.judge.has_seen_all = True
-        self.tell_judge()
-
-    def tell_judge(self) -> bool:
-        """Return whether that is news to it."""
-        misnamed = self.renamed_files & self.named_files
-        self.judge.has_real_unknown |= misnamed
-        is_more = bool(self.evidence.items) and self.judge.witness.add(self.evidence.total(), self.reading.naming)
-        return is_more or bool(misnamed)
-
-
-class Audit(Survey):
-    """Asks the judge again after the first block, which spares most long readings in vain, and after the last."""
-
-    def __init__(self, judge: Judge, verdict: Verdict, origins: Sequence[str]) -> None:
-        super().__init__(judge, verdict.reading)
-        self.verdict, self.origins = verdict, origins
-        self.names, self.tally = NameCheck(), Counter[str]()
-        self.n_blocks = self.n_rows = self.n_names = 0
-
-    def see(self, findings: Findings) -> None:
-        super().see(findings)
         if findings.spans is not None:
             self.names.add(findings.spans)
+            self._check_runs(findings.spans["name"].filter(findings.spans["name"].str.contains(r"^-?\d*\.\d*[1-9]")))
         self.tally.update(findings.tally)
-        self.n_blocks += 1
         self.n_rows += findings.n_rows
         self.n_names += findings.n_names
-        if self.n_blocks == 1:
-            self._review()
 
     def finish(self) -> None:
-        self.judge.has_seen_all = True
-        self._review()
         self._check_names()
-        layout, naming = self.verdict.model.layout, self.reading.naming
-        log.info(f"read {counted(self.n_rows, 'row')}; {report.summary(layout, naming, self.reading.facts)}")
-        for warning in (*self.verdict.warnings, *(text.format(count) for text, count in self.tally.items() if count)):
+        runs = {column: pl.concat(own, how="vertical_relaxed") for column, own in self.runs.items() if own}
+        varying = self.varying | {column for column, own in runs.items() if _varies_in_bags(own)}
+        later = {column: self._column(column, own) for column, own in runs.items()}
+        self.schema, warnings = self.decision.settle(later, frozenset(varying), self.n_rows - self.n_names)
+        self.gaps = {column: problem for column, problem in self.gaps.items() if column in self.schema.layout.features}
+        if self.gaps and self.schema.missing == "refuse":
+            raise XbowError(next(iter(self.gaps.values())))
+        log.info(f"read {counted(self.n_rows, 'row')}; {report.summary(self.schema)}")
+        for warning in (*warnings, *(text.format(count) for text, count in self.tally.items() if count)):
             log.warning(warning)
         if not self.n_names:
             raise XbowError("No file gave any frames. The warnings say why.")
 
-    def _review(self) -> None:
-        if not self.tell_judge():
-            return
-        verdict = self.judge.verdict()
-        if verdict.reading != self.reading or verdict.model.layout != self.verdict.model.layout:
-            raise Contradiction
-        self.verdict = verdict
+    def settled(self, corpus: KeptCorpus) -> KeptCorpus:
+        """Take the columns that have turned out to be metadata out of the frames, and apply -missing to the others."""
+        read, features = self.decision.schema.layout.features, self.schema.layout.features
+        if features != read:
+            corpus = corpus.changed(partial(_with_features, np.searchsorted(read, features)))
+        if not self.gaps:
+            return corpus
+        whole = corpus.filtered(_is_whole)
+        log.warning(MISSING.format(sum(corpus.sizes) - sum(whole.sizes)))
+        return whole if self.schema.missing == "drop" else corpus.changed(_with_zeros)
+
+    def _column(self, place: int, runs: pl.DataFrame) -> Column:
+        """Return the column as its first runs show it, however many rows each had."""
+        changes = runs.filter(pl.col("cell").ne_missing(pl.col("cell").shift()) | (pl.int_range(pl.len()) == 0))
+        first = changes[:KEPT_RUNS]
+        cells = first["cell"].gather(np.repeat(np.arange(len(first)), first["length"].clip(1, LONG_RUN)))
+        return columns_of(Sample.of_columns({place: cells}, len(cells)), self.decision.table.head)[0]
+
+    def _check_runs(self, unlike: pl.Series) -> None:
+        """Refuse a column that was taken for the name by its runs, if some of its later values say otherwise."""
+        if len(unlike) and self.decision.is_named_by_runs:
+            layout, [column] = self.schema.layout, self.schema.name_columns
+            raise XbowError(
+                f"{self.origins[0]}, {layout.describe(column)}: its first rows look like names, but the later ones, "
+                f"such as {unlike[0]}, do not. If it holds names, give {advice('-name', layout.heading(column))}. "
+                f"If not, give {advice('-name', '{stem}')} for a bag of each file, or {advice('-name', '{row}')}."
+            )
 
     def _check_names(self) -> None:
-        if not (clash := self.names.clash()):
+        if not self.schema.name_columns:
+            return
+        heading = self.schema.layout.heading(self.schema.name_columns[0])
+        if mixed := self.renamed_files & self.named_files:
+            raise XbowError(
+                f"{self.origins[min(mixed)]} has `unknown` or `noname` among other names, where it seemed to have "
+                f"none. To take those as names too, give {advice('-name', '{stem},' + heading)}."
+            )
+        self._check_runs(self.names.in_several_runs())
+        if self.schema.by_file or not (clash := self.names.clash()):
             return
         name, first, second = clash
-        heading = self.verdict.model.layout.heading(self.reading.name_columns[0])
         error = two_files_error(name, self.origins[first], self.origins[second], heading)
-        if not self.judge.settings.attributes and not self.judge.settings.attributes_alt:
+        if not self.decision.options.attributes and not self.decision.options.attributes_alt:
             raise error
         log.warning(f"making one bag, as the n of -attributes says. {error.message.removesuffix('.')}")
+
+
+def _varies_in_bags(runs: pl.DataFrame) -> bool:
+    return bool(runs.select("bag", "cell").drop_nulls().unique()["bag"].is_duplicated().any())
+
+
+def _with_features(places: np.ndarray, block: Frames) -> Frames:
+    return replace(block, features=block.features.take(places, axis=1))
+
+
+def _is_whole(block: Frames) -> Mask:
+    return np.asarray(np.isfinite(block.features).all(axis=1))
+
+
+def _with_zeros(block: Frames) -> Frames:
+    return replace(block, features=np.where(np.isfinite(block.features), block.features, 0))

@@ -7,24 +7,23 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from xbow.columns.bags import has_own_headings
-from xbow.columns.choice import STEM
-from xbow.columns.reading import Content, Needs, Verdict
 from xbow.core.arrays import Matrix, is_mostly_zero, stacked, to_sparse
 from xbow.core.bags import BagTable
 from xbow.core.cells import seconds
 from xbow.core.errors import XbowError, first_difference, shown
 from xbow.core.frames import Frames
 from xbow.core.index import label_columns, time_columns
-from xbow.core.labels import with_gaps_unknown
+from xbow.core.labels import settled_labels
 from xbow.core.settings import Settings
-from xbow.engine.corpus import Corpus
 from xbow.engine.thread_runner import ThreadRunner
 from xbow.formats.notes import with_notes
 from xbow.formats.paths import Watch, ending
 from xbow.formats.readers.bag_files import BAG_READERS
 from xbow.formats.writers.target import FITTED_LABEL
 from xbow.inputs.finding import file_tables
+from xbow.schema.bags import has_own_headings
+from xbow.schema.choice import STEM
+from xbow.schema.schema import Content, Needs
 
 HEAD_BYTES = 1 << 20  # without headings, the more rows there are the more they prove
 
@@ -38,27 +37,23 @@ def read_bag_file(path: str, settings: Settings, needs: Needs) -> BagTable:
         bags = _read_table(path, settings, replace(needs, content=Content.BAGS))
     watch.check()
     return replace(
-        bags, index=bags.index.with_columns(with_gaps_unknown(bags.index[c]) for c in label_columns(bags.index))
+        bags, index=bags.index.with_columns(settled_labels(bags.index[c], path) for c in label_columns(bags.index))
     )
 
 
 def _read_table(path: str, settings: Settings, needs: Needs) -> BagTable:
-    tables = file_tables([path], settings, head_bytes=HEAD_BYTES)
-
-    def collect(corpus: Corpus, verdict: Verdict) -> BagTable:
-        layout, head = verdict.model.layout, verdict.head
-        order = layout.positions[0] if len(layout.groups) == 1 else slice(None)
-        indexes, values = zip(*corpus.map("reading", partial(_rows, order)), strict=True)
-        if not len(index := pl.concat(indexes)):
-            raise XbowError(f"No bag of {path} is left. If a column is always empty, leave it out with -ignore.")
-        if verdict.reading.naming == (STEM,) or head.has_added_name:
-            index = index.with_columns(name=pl.lit(None, pl.String))
-        index = index.with_columns(_times(index[column], path) for column in time_columns(index))
-        headings = np.array(head.headings, object)[layout.features][order] if has_own_headings(head) else ()
-        bags = BagTable(index, stacked(list(values)), verdict.label_names, headings=tuple(headings))
-        return with_notes(replace(bags, is_fitted_to_labels=FITTED_LABEL in verdict.label_names), head.notes)
-
-    return tables.read(collect, settings, needs, None, ThreadRunner())
+    source = file_tables([path], settings, head_bytes=HEAD_BYTES).open(settings, needs, None, ThreadRunner())
+    layout, head = source.schema.layout, source.head
+    order = layout.positions[0] if len(layout.groups) == 1 else slice(None)
+    indexes, values = zip(*source.corpus.map("reading", partial(_rows, order)), strict=True)
+    if not len(index := pl.concat(indexes)):
+        raise XbowError(f"No bag of {path} is left. If a column is always empty, leave it out with -ignore.")
+    if source.schema.naming == (STEM,) or head.has_added_name:
+        index = index.with_columns(name=pl.lit(None, pl.String))
+    index = index.with_columns(_times(index[column], path) for column in time_columns(index))
+    headings = np.array(head.headings, object)[layout.features][order] if has_own_headings(head) else ()
+    bags = BagTable(index, stacked(list(values)), source.schema.label_names, headings=tuple(headings))
+    return with_notes(replace(bags, is_fitted_to_labels=FITTED_LABEL in source.schema.label_names), head.notes)
 
 
 def _rows(order: slice | list[int], block: Frames) -> tuple[pl.DataFrame, Matrix]:

@@ -2,33 +2,32 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from xbow.columns.choice import ROW
-from xbow.columns.column import Undecided
-from xbow.columns.evidence import Evidence, observe
-from xbow.columns.name_check import name_spans
-from xbow.columns.reading import Reading
 from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.cells import as_numbers, as_text, seconds
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames
 from xbow.core.index import key_columns
-from xbow.core.layout import TEXT, TIME
+from xbow.core.layout import TEXT
 from xbow.core.spelling import advice
 from xbow.engine.corpus import Block, Part
-from xbow.formats.readers.sample import Sample
-from xbow.formats.readers.table import Form, Rows
+from xbow.formats.readers.table import Form, Place, Rows
 from xbow.formats.source import Chunk
+from xbow.inputs.name_check import name_spans
 from xbow.inputs.names import Named, name_rows
-from xbow.kernels.groups import places_in_groups
+from xbow.kernels.groups import places_in_groups, run_starts
+from xbow.schema.choice import ROW
+from xbow.schema.schema import Schema
 
 UNTRACKED = "leaving out {:,} rows in which OpenFace found no face (success 0)"
 MISSING = "-missing applied to {:,} frames with a cell that is no finite number"
+KEPT_RUNS = 1000  # of a watched column: enough to tell whether its values are few
 
 
 class Findings(NamedTuple):
@@ -36,35 +35,40 @@ class Findings(NamedTuple):
 
     n_rows: int
     n_names: int
-    evidence: Evidence | None  # of the watched columns
+    runs: dict[int, pl.DataFrame]  # for each watched column, the bag, the cell and the length of its runs
+    varying: frozenset[int]  # the watched columns that have two values in one bag
+    gaps: dict[int, str]  # for a watched column with a cell that is no number, what to say if it is a feature
     spans: pl.DataFrame | None  # of each file's names, if those are checked
     renamed_files: frozenset[int]
     named_files: frozenset[int]
     tally: Mapping[str, int]  # warnings, each with a count to put at its {}
 
 
-def read_block(form: Form, chunks: Sequence[Chunk], reading: Reading) -> Block:
-    rows = form.parse(chunks, reading.request())
-    return _block(rows, reading, name_rows(rows, reading), None)
+def read_block(form: Form, chunks: Sequence[Chunk], schema: Schema) -> Block:
+    rows = form.parse(chunks, schema.request())
+    return _block(rows, schema, name_rows(rows, schema), None)
 
 
-def is_counted(reading: Reading) -> bool:
-    """Tell whether a block's names or times depend on how many rows came before it."""
-    return ROW in reading.naming or reading.frame_step is not None
+def is_counted(schema: Schema) -> bool:
+    """Tell whether a block's names or times depend on the rows before it."""
+    return ROW in schema.naming or schema.frame_step is not None or bool(schema.clock and schema.clock.is_absolute)
 
 
-def counted_parts(parsed: Iterable[Rows], reading: Reading) -> Iterator[Part]:
-    """Number the rows of each file, and the frames of each name, from one block to the next."""
+def counted_parts(parsed: Iterable[Rows], schema: Schema) -> Iterator[Part]:
+    """Number the rows of each file, and time the frames of each name, from one block to the next."""
     n_rows, n_frames = Counter[int](), Counter[tuple[object, ...]]()
+    first_times: dict[tuple[object, ...], float] = {}
     for rows in parsed:
         row_numbers = None
-        if ROW in reading.naming:
+        if ROW in schema.naming:
             row_numbers = 1 + _continued(n_rows, rows.pieces["file"].to_list(), _piece_of_each(rows))
-        named, times = name_rows(rows, reading, row_numbers), None
-        if reading.frame_step:
+        named, times = name_rows(rows, schema, row_numbers), None
+        if schema.frame_step:
             keys = named.names.select(key_columns(named.names)).rows()
-            times = _continued(n_frames, keys, named.owners) * reading.frame_step
-        yield partial(_block, rows, reading, named, times)
+            times = _continued(n_frames, keys, named.owners) * schema.frame_step
+        elif schema.clock and schema.clock.is_absolute:
+            times = _since_first_frame(first_times, named, _seconds(rows, schema), rows.origin)
+        yield partial(_block, rows, schema, named, times)
 
 
 def _continued(counts: Counter, keys: list, groups: Ints) -> Ints:  # type: ignore[type-arg]
@@ -76,30 +80,51 @@ def _continued(counts: Counter, keys: list, groups: Ints) -> Ints:  # type: igno
     return before[groups] + places_in_groups(groups)
 
 
-def _block(rows: Rows, reading: Reading, named: Named, times: Floats | None) -> Block:
-    layout, numbers, n_rows = reading.layout, rows.numbers, len(rows.numbers)
+def _since_first_frame(
+    first_times: dict[tuple[object, ...], float], named: Named, times: Floats, origin: str
+) -> Floats:
+    """Count the times from the first of each name. Add those of new names to `first_times`."""
+    earliest = np.full(len(named.names), np.inf)
+    np.fmin.at(earliest, named.owners, times)
+    for place, key in enumerate(named.names.select(key_columns(named.names)).rows()):
+        if earliest[place] < first_times.setdefault(key, earliest[place]):
+            raise XbowError(
+                f"{origin}: the times of {shown(key[-1])} count from its first frame, but a later row has an earlier "
+                "time. Sort the rows by their time."
+            )
+        earliest[place] = first_times[key]
+    return np.round(times - earliest[named.owners], 6)  # float64 has no more digits of an epoch time
+
+
+def _block(rows: Rows, schema: Schema, named: Named, times: Floats | None) -> Block:
+    layout, numbers, n_rows = schema.layout, rows.numbers, len(rows.numbers)
     is_frame = np.ones(n_rows, bool)
-    if reading.success is not None:
-        is_frame = as_numbers(rows.cells[reading.success]).to_numpy() != 0
+    if schema.success is not None:
+        is_frame = as_numbers(rows.cells[schema.success]).to_numpy() != 0
     tally = {**rows.tally, UNTRACKED: n_rows - int(np.count_nonzero(is_frame))}
 
+    gaps = {}
     if not np.isfinite(numbers).all():
         is_bad = ~np.isfinite(numbers) & is_frame[:, None]
-        if reading.missing == "refuse" and is_bad.any():
-            raise _bad_number(rows, reading, *divmod(int(is_bad.argmax()), is_bad.shape[1]))
+        for place in np.flatnonzero(np.isin(schema.numbers, schema.watched) & is_bad.any(axis=0)):
+            gaps[schema.numbers[place]] = int(is_bad[:, place].argmax())
+            is_bad[:, place] = False  # it may turn out to be no feature
+        if schema.missing == "refuse" and is_bad.any():
+            raise _bad_number(rows, schema, *divmod(int(is_bad.argmax()), is_bad.shape[1]))
         tally[MISSING] = int(is_bad.any(axis=1).sum())
         numbers = np.where(is_bad, 0, numbers)
-        is_frame = is_frame & ~is_bad.any(axis=1) if reading.missing == "drop" else is_frame
+        is_frame = is_frame & ~is_bad.any(axis=1) if schema.missing == "drop" else is_frame
 
     audible = np.ones(n_rows, bool)
-    if energy := reading.energy:
-        audible = numbers[:, reading.numbers.index(energy.column)] >= np.float32(energy.threshold)
+    if schema.energy:
+        column, threshold = schema.energy
+        audible = numbers[:, schema.numbers.index(column)] >= np.float32(threshold)
     texts = pl.DataFrame({str(column): as_text(rows.cells[column]) for column in layout.columns(TEXT)})
-    times = _times(rows, reading, is_frame) if times is None else times.astype(np.float32)
+    times = _checked_times(rows, schema, _seconds(rows, schema) if times is None else times, is_frame)
     frames = Frames(rows.origin, named.names, named.owners, numbers[:, : len(layout.features)], times, audible, texts)
     dropped, has_gaps = np.flatnonzero(~is_frame), numbers is not rows.numbers
     reread = rows.reread and partial(_features_again, rows.reread, len(layout.features), dropped, has_gaps=has_gaps)
-    return Block(frames.take(is_frame), _findings(rows, reading, named, tally), reread)
+    return Block(frames.take(is_frame), _findings(rows, schema, named, gaps, tally), reread)
 
 
 def _features_again(reread: Callable[[], Floats], n_features: int, dropped: Ints, *, has_gaps: bool) -> Floats:
@@ -109,54 +134,75 @@ def _features_again(reread: Callable[[], Floats], n_features: int, dropped: Ints
     return np.where(np.isfinite(features), features, 0) if has_gaps else features
 
 
-def _times(rows: Rows, reading: Reading, is_frame: Mask) -> Floats:
-    if TIME not in reading.layout.roles:
-        return np.zeros(len(is_frame), np.float32)
-    [column] = reading.layout.columns(TIME)
-    with np.errstate(over="ignore"):
-        times = (seconds(rows.cells[column]) / reading.units_a_second).astype(np.float32)
-    if len(wrong := np.flatnonzero(is_frame & ~np.isfinite(times))):
-        raise _bad_cell(rows, reading, int(wrong[0]), column, "a time in seconds", "Name the right column with -time.")
+def _seconds(rows: Rows, schema: Schema) -> Floats:
+    clock = schema.clock
+    return (
+        seconds(rows.cells[clock.column]) / clock.units_a_second if clock else np.zeros(len(rows.numbers), np.float32)
+    )
+
+
+@np.errstate(over="ignore")
+def _checked_times(rows: Rows, schema: Schema, times: Floats, is_frame: Mask) -> Floats:
+    times = times.astype(np.float32, copy=False)
+    if schema.clock and len(wrong := np.flatnonzero(is_frame & ~np.isfinite(times))):
+        remedy = "Name the right column with -time."
+        raise _bad_cell(rows, schema, int(wrong[0]), schema.clock.column, "a time in seconds", remedy)
     return times
 
 
-def _findings(rows: Rows, reading: Reading, named: Named, tally: dict[str, int]) -> Findings:
-    evidence = spans = None
-    if (reading.watched or reading.watches_files) and len(rows.numbers):
-        files = rows.pieces["file"].to_numpy()[_piece_of_each(rows)]
-        if reading.watched:
-            bags = named.names.select(key_columns(named.names)).hash_rows().to_numpy().view(np.int64)[named.owners]
-            evidence = observe(_watched_cells(rows, reading), files).in_bags(bags if reading.watches_bags else None)
-        if reading.watches_files:
-            spans = name_spans(named.names["name"], named.owners, files)
-    return Findings(len(rows.numbers), len(named.names), evidence, spans, named.renamed_files, named.named_files, tally)
+def _findings(rows: Rows, schema: Schema, named: Named, gaps: dict[int, int], tally: dict[str, int]) -> Findings:
+    """`gaps` has the first row in which each watched column has no number."""
+    n_rows, spans = len(rows.numbers), None
+    if schema.watches_names and n_rows:
+        spans = name_spans(named.names["name"], named.owners, rows.pieces["file"].to_numpy()[_piece_of_each(rows)])
+    runs, varying = _watched_runs(rows, schema, named) if schema.watched and n_rows else ({}, frozenset[int]())
+    problems = {column: _gap(rows, schema, row, column, runs[column]) for column, row in gaps.items()}
+    renamed, with_names = named.renamed_files, named.named_files
+    return Findings(n_rows, len(named.names), runs, varying, problems, spans, renamed, with_names, tally)
 
 
-def _watched_cells(rows: Rows, reading: Reading) -> Sample:
-    places = {column: place for place, column in enumerate(reading.numbers)}
-    columns = {
-        column: rows.cells[column] if column in rows.cells else pl.Series(rows.numbers[:, places[column]])
-        for column in reading.watched
-    }
-    return Sample.of_columns(columns, len(rows.numbers))
+def _gap(rows: Rows, schema: Schema, row: int, column: int, runs: pl.DataFrame) -> str:
+    if runs["cell"].is_null().all():  # finding the line takes a second parse, which an empty column is spared
+        nowhere = Place(f"{rows.origin}, in many rows", "")
+        rows = replace(rows, locate=lambda *_: nowhere)
+    return _bad_number(rows, schema, row, schema.numbers.index(column)).message
+
+
+def _watched_runs(rows: Rows, schema: Schema, named: Named) -> tuple[dict[int, pl.DataFrame], frozenset[int]]:
+    bags = named.names.select(key_columns(named.names)).hash_rows().to_numpy()[named.owners]
+    starts_bag = np.append(True, bags[1:] != bags[:-1])
+    places = {column: place for place, column in enumerate(schema.numbers)}
+    runs, varying = {}, set()
+    for column in schema.watched:
+        if column in places:
+            values = np.ascontiguousarray(rows.numbers[:, places[column]])
+            cells = pl.Series(np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+        else:
+            cells = rows.cells[column]
+        changes = run_starts(cells)
+        starts = np.flatnonzero(changes | starts_bag)
+        lengths = np.diff(starts, append=len(cells))
+        if not cells.has_nulls() and (changes & ~starts_bag).any():
+            varying.add(column)
+            starts, lengths = starts[:KEPT_RUNS], lengths[:KEPT_RUNS]
+        runs[column] = pl.DataFrame({"bag": bags[starts], "cell": cells.gather(starts), "length": lengths})
+    return runs, frozenset(varying)
 
 
 def _piece_of_each(rows: Rows) -> Ints:
     return np.repeat(np.arange(len(rows.counts)), rows.counts)
 
 
-def _bad_number(rows: Rows, reading: Reading, row: int, place: int) -> XbowError:
-    column = reading.numbers[place]
+def _bad_number(rows: Rows, schema: Schema, row: int, place: int) -> XbowError:
+    column = schema.numbers[place]
     remedy = (
         "Mend the cell, or give `-missing drop` or `-missing zero`. If this column is no feature, give "
-        f"{advice('-ignore', reading.layout.heading(column))}."
+        f"{advice('-ignore', schema.layout.heading(column))}."
     )
-    return _bad_cell(rows, reading, row, column, "a finite number", remedy)
+    return _bad_cell(rows, schema, row, column, "a finite number", remedy)
 
 
-def _bad_cell(rows: Rows, reading: Reading, row: int, column: int, expected: str, remedy: str) -> XbowError:
-    """In a column whose role is still in doubt, such a cell may show that it has another."""
+def _bad_cell(rows: Rows, schema: Schema, row: int, column: int, expected: str, remedy: str) -> XbowError:
     where, content = rows.locate(row, column)
     found = "an empty cell" if content in ("", None) else shown(content)
-    error = Undecided if column in reading.watched else XbowError
-    return error(f"{where}, {reading.layout.describe(column)}: expected {expected}, found {found}. {remedy}")
+    return XbowError(f"{where}, {schema.layout.describe(column)}: expected {expected}, found {found}. {remedy}")

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-from xbow.columns.header import given_headings, is_header
-from xbow.columns.reading import Content, Needs, Verdict
+import polars as pl
+
 from xbow.core.cells import printable
 from xbow.core.errors import XbowError, shown
 from xbow.core.extraction import check_extraction
@@ -18,12 +18,11 @@ from xbow.core.model import StoredModel
 from xbow.core.option import as_list
 from xbow.core.record import record
 from xbow.core.settings import ColumnOptions
-from xbow.engine.corpus import Corpus, KeptCorpus, Runner
+from xbow.engine.corpus import Runner
 from xbow.extract.interface import FileExtractor, TextExtractor
 from xbow.extract.kinds import ENDINGS
 from xbow.formats.files import find_files
 from xbow.formats.paths import (
-    STANDARD,
     Watch,
     as_paths,
     ending,
@@ -42,11 +41,11 @@ from xbow.inputs.media import folder_of, media_tables
 from xbow.inputs.objects import is_data_frame, items_of, list_tables, to_polars
 from xbow.inputs.options import InputOptions
 from xbow.inputs.recipes import extractor_for
-from xbow.inputs.tables import Tables, Use
-from xbow.inputs.texts import token_frames, token_verdict
+from xbow.inputs.tables import Source, Tables
+from xbow.inputs.texts import token_frames, token_model
 from xbow.kernels.parallel import n_cores
-
-T = TypeVar("T")
+from xbow.schema.header import given_headings, is_header
+from xbow.schema.schema import Content, Needs
 
 JUDGED_ITEMS = 20  # of a list of strings, to tell paths from texts
 _FILE_ENDINGS = {*READERS, ".txt", *(own for endings in ENDINGS.values() for own in endings)}
@@ -70,31 +69,30 @@ class Input:
         """The names that the files give to their bags, with all their folders."""
         return {name: with_folders(name, path) for name, path in zip(self.tables.stems, self.paths, strict=False)}
 
-    def read(self, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner) -> T:
+    def first_names(self, stored: StoredModel | None) -> pl.Series | None:
+        """Return the names that are known before the long read. The bags of a list have none."""
+        if self.is_list:
+            return None
+        needs = Needs(Content.TEXTS if self.text_extractor else Content.FRAMES, takes_labels=False)
+        names = self.tables.decide(self.options, needs, stored).first_names()
+        return names if len(names) else pl.Series(self.tables.stems, dtype=pl.String)
+
+    def open(self, needs: Needs, stored: StoredModel | None, runner: Runner) -> Source:
         if stored and self.is_list:  # each item is a bag, however the training files were named
             stored = replace(stored, naming=None)
-        try:
-            if self.text_extractor:
-                return self._read_texts(self.text_extractor, use, needs, stored, runner)
-            return self.tables.read(use, self.options, needs, stored, runner)
-        finally:
-            self.watch.check()  # also in place of an error, which the change may have caused
+        extractor, origin = self.text_extractor, self.tables.origins[0]
+        if extractor is None:
+            return self.tables.open(self.options, needs, stored, runner)
+        options = replace(self.options, name=stored.naming) if stored and self.options.name is None else self.options
+        check_extraction(stored, extractor.extraction, origin)
+        texts = self.tables.open(options, replace(needs, content=Content.TEXTS), None, runner)
+        frames = token_frames(extractor, texts.keep())
+        texts.audit.schema = replace(texts.schema, watched=())
+        return replace(texts, corpus=frames, model=token_model(extractor, texts.model, stored, origin))
 
     def relation(self, file: int = 0) -> str:
         """Return what ARFF output calls one of the inputs, once it has been read."""
         return self.tables.titles.get(file) or printable(self.tables.origins[file].removesuffix(".csv"))
-
-    def _read_texts(
-        self, extractor: TextExtractor, use: Use[T], needs: Needs, stored: StoredModel | None, runner: Runner
-    ) -> T:
-        def keep(corpus: Corpus, verdict: Verdict) -> tuple[KeptCorpus, Verdict]:
-            return corpus.keep(), verdict
-
-        origin = self.tables.origins[0]
-        options = replace(self.options, name=stored.naming) if stored and self.options.name is None else self.options
-        check_extraction(stored, extractor.extraction, origin)
-        texts, verdict = self.tables.read(keep, options, replace(needs, content=Content.TEXTS), None, runner)
-        return use(token_frames(extractor, texts), token_verdict(extractor, verdict, stored, origin))
 
 
 def find_input(
@@ -114,12 +112,12 @@ def find_input(
         return _media(as_paths(data), options, extractor, stored, skip)
     if not given:
         origins = [table.origin for table in tables]
-        in_memory = Tables(partial(iter, tables), origins, ["X"] * len(tables))
+        in_memory = Tables(iter(tables), origins, ["X"] * len(tables))
         return Input(options, in_memory, text_extractor=extractor, is_list=not is_data_frame(data))
     if extractor:
         return replace(find_texts(data, options, [*skip, extractor.name]), text_extractor=extractor)
     paths = find_files(given, READERS, skip)
-    return Input(options, file_tables(paths, options, is_settled=stored is not None), paths, Watch(paths))
+    return Input(options, file_tables(paths, options), paths, Watch(paths))
 
 
 def find_texts(data: Any, options: InputOptions, skip: Collection[str] = ()) -> Input:
@@ -140,27 +138,18 @@ def find_texts(data: Any, options: InputOptions, skip: Collection[str] = ()) -> 
         for path in paths:
             yield open_plain(path, options.encoding, folder_of(path) if options.label_from_folder else None)
 
-    return Input(options, Tables(open_all, paths, _with_endings(paths, given, options)), paths, Watch(paths))
+    return Input(options, Tables(open_all(), paths, _with_endings(paths, given, options)), paths, Watch(paths))
 
 
 def file_tables(
-    paths: list[str], options: ColumnOptions, *, is_settled: bool = False, head_bytes: int = HEAD_BYTES
+    paths: list[str], options: ColumnOptions, *, head_bytes: int = HEAD_BYTES, headings: Sequence[object] = ()
 ) -> Tables:
-    """A pipe is first copied to a temporary file, unless its columns are settled and one reading will do."""
-    opening = Opening(options.encoding, partial(is_header, given_headings(options)), head_bytes)
-    pipes = [path for path in paths if path == STANDARD or not os.path.isfile(path)]
-    is_streamed = is_settled or bool(options.attributes or options.attributes_alt)
-
-    def open_all() -> Iterator[Table]:
-        for path in paths:
-            if path in pipes and not is_streamed:
-                opening.copy(path)
-            yield open_table(path, opening)
-
-    is_plain = not pipes and not any(path.lower().endswith((".gz", ".parquet")) for path in paths)
+    """`headings` are those that other options name, beside the options on columns."""
+    opening = Opening(options.encoding, partial(is_header, given_headings(options, *headings)), head_bytes)
+    is_plain = all(os.path.isfile(path) and not path.lower().endswith((".gz", ".parquet")) for path in paths)
     n_bytes = sum(map(os.path.getsize, paths)) if is_plain else 0
     stems = _trimmed(file_stems(paths), options)
-    return Tables(open_all, list(map(origin_of, paths)), stems, n_bytes, not (pipes and is_streamed))
+    return Tables((open_table(path, opening) for path in paths), list(map(origin_of, paths)), stems, n_bytes, opening)
 
 
 def are_paths(data: object) -> bool:
@@ -189,7 +178,7 @@ def _object_tables(data: Any) -> list[Table]:
 
 def _first_table(given: list[str], options: InputOptions, skip: Collection[str]) -> Table | None:
     path = find_files(given, READERS, skip)[0]
-    return next(iter(file_tables([path], options).open())) if ending(path) in READERS and os.path.isfile(path) else None
+    return file_tables([path], options).first if ending(path) in READERS and os.path.isfile(path) else None
 
 
 def _media(

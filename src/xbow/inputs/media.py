@@ -119,8 +119,8 @@ class Media:
 
 def media_tables(
     extractor: FileExtractor, paths: Sequence[str], stored: StoredModel | None, n_processes: int
-) -> Callable[[], Iterator[Table]]:
-    """Check all files, and return what opens a table for each, with the columns that `xbow extract` writes."""
+) -> Iterator[Table]:
+    """Check all files, and return a table for each, with the columns that `xbow extract` writes."""
     files = _checked_files(extractor, paths)
     extraction = _extraction(extractor, files, stored)
     is_timed = extractor.medium == "audio" or any(map(is_video, paths))
@@ -132,7 +132,7 @@ def media_tables(
     n_processes = min(n_processes, int(n_pictures // PICTURES_A_PROCESS)) if extractor.holds_gil else 0
     form = Media(extractor, n_processes, is_timed)
     no_rows = partial(Sample.of_columns, {}, 0)
-    return lambda: (Table(file.origin, head, form, partial(_chunks, extractor, file), no_rows) for file in files)
+    return (Table(file.origin, head, form, partial(_chunks, extractor, file), no_rows) for file in files)
 
 
 def folder_of(path: str) -> str:

@@ -1,21 +1,19 @@
-"""The names of parsed rows, with the labels and the facts that stand beside them."""
+"""The names of parsed rows, with the labels and the metadata that stand beside them."""
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from xbow.columns.choice import ROW, STEM
-from xbow.columns.reading import Reading
 from xbow.core.arrays import Ints
 from xbow.core.cells import as_text
 from xbow.core.errors import XbowError
 from xbow.core.labels import as_labels
-from xbow.core.layout import LABEL
+from xbow.core.names import NAMELESS
 from xbow.formats.readers.table import Rows
 from xbow.kernels.groups import factorise, run_starts
-
-NAMELESS = ["unknown", "noname"]  # what openSMILE calls a recording unless it is told a name
+from xbow.schema.choice import ROW, STEM
+from xbow.schema.schema import Schema
 
 
 class Named(NamedTuple):
@@ -25,17 +23,17 @@ class Named(NamedTuple):
     named_files: frozenset[int]  # those with any other name
 
 
-def name_rows(rows: Rows, reading: Reading, row_numbers: Ints | None = None) -> Named:
+def name_rows(rows: Rows, schema: Schema, row_numbers: Ints | None = None) -> Named:
     """`row_numbers` has each row's number in its file, if the names need it."""
-    remarks = {f"label_{number}": column for number, column in enumerate(reading.layout.columns(LABEL))} | reading.facts
-    columns = [column for column in (*reading.name_columns, *remarks.values()) if column in rows.cells]
+    remarks = {f"label_{number}": column for number, column in enumerate(schema.labels)} | schema.metadata
+    columns = [column for column in (*schema.name_columns, *remarks.values()) if column in rows.cells]
     starts, pieces = _changes(rows, columns, at_every_row=row_numbers is not None)
 
     def cells(column: int) -> pl.Series:
         return as_text(rows.cells[column].gather(starts)) if column in rows.cells else as_text(pieces["name"])
 
     parts, renamed, named = [], frozenset[int](), frozenset[int]()
-    for part in reading.naming:
+    for part in schema.naming:
         if part == STEM:
             parts.append(pieces["stem"])
         elif part == ROW:
@@ -45,14 +43,14 @@ def name_rows(rows: Rows, reading: Reading, row_numbers: Ints | None = None) -> 
             if len(empty := (names == "").arg_true()):
                 where = rows.locate(int(starts[empty[0]]), part).where
                 raise XbowError(
-                    f"{where}, {reading.layout.describe(part)}: expected a name, found an empty cell. Every frame "
+                    f"{where}, {schema.layout.describe(part)}: expected a name, found an empty cell. Every frame "
                     "needs the name of its bag."
                 )
-            if part in rows.cells and len(reading.naming) == 1:
-                names, renamed, named = _with_stems(names, pieces, reading.has_real_unknown)
+            if part in rows.cells and len(schema.naming) == 1:
+                names, renamed, named = _with_stems(names, pieces, schema.has_real_unknown)
             parts.append(names)
 
-    table = {"name": _joined(parts)} | ({"file": pieces["file"]} if reading.by_file else {})
+    table = {"name": _joined(parts)} | ({"file": pieces["file"]} if schema.by_file else {})
     table |= {key: as_labels(cells(column)) for key, column in remarks.items()}
     distinct, places = factorise(pl.DataFrame(table))
     return Named(distinct, np.repeat(places, np.diff(starts, append=len(rows.numbers))), renamed, named)
@@ -72,14 +70,14 @@ def _changes(rows: Rows, columns: list[int], *, at_every_row: bool) -> tuple[Int
 
 
 def _with_stems(
-    names: pl.Series, pieces: pl.DataFrame, has_real_unknown: frozenset[int]
+    names: pl.Series, pieces: pl.DataFrame, has_real_unknown: bool
 ) -> tuple[pl.Series, frozenset[int], frozenset[int]]:
     """A column that says `unknown` throughout a file names nothing. Among other names, that is a name."""
     is_nameless, files = names.is_in(NAMELESS), pieces["file"]
     named = frozenset(files.filter(~is_nameless).unique())
     if not is_nameless.any():
         return names, frozenset(), named
-    is_renamed = is_nameless & ~files.is_in(list(named | has_real_unknown))
+    is_renamed = is_nameless & ~files.is_in([*named, *[0] * has_real_unknown])
     return pieces["stem"].zip_with(is_renamed, names), frozenset(files.filter(is_renamed).unique()), named
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from xbow.columns import hints
 from xbow.core.errors import XbowError, shown
 from xbow.formats.readers.arrays import list_table
 from xbow.formats.readers.table import Table
 from xbow.formats.readers.typed import data_frame_table
+from xbow.schema import headings
 
 EXPECTED = "Expected a table, or a list with an array, table, text or file for each bag."
 
@@ -93,7 +93,7 @@ def _array(item: Any) -> np.ndarray:
 
 def _one_bag(data: pl.DataFrame, place: int) -> Table:
     """Name all rows after the table's place in the list."""
-    column = next((column for column in data.columns if hints.is_name(column)), None)
+    column = next((column for column in data.columns if headings.is_name(column)), None)
     name = pl.lit(str(place)).alias(column or "name")
     table = data_frame_table(data.with_columns(name) if column else data.select(name, pl.all()), f"X[{place}]")
     own_name = data.columns.index(column) if column else 0

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.option import names_of, option, overridden, with_options
-from xbow.core.settings import SINGLE, Settings, ThreadOptions
+from xbow.core.settings import SINGLE, Headings, Settings, ThreadOptions
 from xbow.extract.options import ExtractOptions
 
 
@@ -29,6 +29,13 @@ class InputOptions(ThreadOptions, StreamOptions):
     labels: Any = option(
         None, "-l", "Files", "Labels of names, of windows or of segments: files, folders and quoted patterns. They "
         "replace the input's, and bags without one are not written.", "PATH", object, many=True)
+    label_name: str | None = option(
+        None, "-labelName", "Input", "The column of -l that has the names, or a template such as 'dia{Dialogue}_"
+        "utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name.",
+        "HEADING")
+    label_times: Headings | None = option(
+        None, "-labelTimes", "Input", "The columns of -l that have each segment's start and end, or a window's time. "
+        "none leaves its times unused.", "HEADINGS", object)
     label_delay: float = option(
         0.0, "-labelDelay", "Input", "Give each label to the window that is S seconds before its time.", "S", float)
     label_time_unit: Literal["s", "ms"] | None = option(

@@ -1,71 +1,90 @@
-"""Reading the tables of one input as a corpus, again if later rows show that the first were misleading."""
+"""Reading the tables of one input as a corpus."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import field, replace
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain, starmap
-from typing import TypeAlias, TypeVar
 
-from xbow.columns.column import Undecided
-from xbow.columns.judge import Judge
-from xbow.columns.reading import Needs, Reading, Verdict
 from xbow.core import limits
 from xbow.core.errors import XbowError
-from xbow.core.layout import TEXT
-from xbow.core.model import StoredModel
-from xbow.core.record import record
+from xbow.core.extraction import check_extraction
+from xbow.core.layout import FEATURE, IGNORED, TEXT
+from xbow.core.model import Energy, Model, StoredModel
 from xbow.core.settings import Settings
-from xbow.engine.corpus import Auditor, Corpus, Part, Runner
-from xbow.formats.readers.table import Form, Table, check_agreement
+from xbow.engine.corpus import Change, Corpus, KeptCorpus, Part, Runner
+from xbow.formats.readers.table import Form, Head, Opening, Table, check_agreement
 from xbow.formats.source import Chunk
-from xbow.inputs.audit import Audit, Contradiction, Survey
+from xbow.inputs.audit import Audit
 from xbow.inputs.blocks import counted_parts, is_counted, read_block
+from xbow.inputs.stored import expected_by, fitted
 from xbow.kernels.parallel import imap
-
-T = TypeVar("T")
-Use: TypeAlias = Callable[[Corpus, Verdict], T]  # walks the corpus once. It may be stopped, and called again
-
-MOST_READINGS = 5
+from xbow.schema.choice import patterns_of
+from xbow.schema.decide import Decision
+from xbow.schema.schema import Needs, Schema
 
 
-@record
+@dataclass(eq=False)
+class Source:
+    """One input whose schema has been decided. Its corpus can be walked once, or kept."""
+
+    corpus: Corpus
+    model: Model
+    head: Head
+    audit: Audit
+
+    @property
+    def schema(self) -> Schema:
+        return self.audit.schema
+
+    def keep(self, change: Change | None = None) -> KeptCorpus:
+        corpus = self.corpus.keep(change)
+        if self.audit.schema.watched and not self.model.n_columns:
+            self.model = replace(self.model, layout=self.schema.layout)
+        return self.audit.settled(corpus)
+
+
+@dataclass(eq=False)
 class Tables:
     """The tables of one input, which are opened as their turn comes."""
 
-    open: Callable[[], Iterable[Table]]
+    tables: Iterator[Table]
     origins: Sequence[str]  # for messages
     stems: Sequence[str]  # the names of frames that have none
     n_bytes: int = 0  # if that tells the number of blocks
-    can_repeat: bool = True  # no pipe is among them
+    opening: Opening | None = None  # holds the unpacked copies of some files
     titles: dict[int, str] = field(default_factory=dict)  # the relations of the ARFF files that have been opened
 
-    def read(self, use: Use[T], settings: Settings, needs: Needs, stored: StoredModel | None, runner: Runner) -> T:
-        first = next(rest := iter(self.open()))
-        judge = Judge(first, len(self.stems), settings, needs, stored)
-        openings = chain([chain([first], rest)], iter(self.open, None))
+    @cached_property
+    def first(self) -> Table:
+        return next(self.tables)
 
-        def corpus(reading: Reading, auditor: Auditor) -> Corpus:
-            size = _block_bytes(reading)
-            parts = _parts(self._batches(next(openings), size, TEXT in reading.layout.roles), reading)
-            n_parts = self.n_bytes // size + 1 if self.n_bytes else None
-            return Corpus(parts=parts, runner=runner, auditor=auditor, n_parts=n_parts)
+    def decide(self, options: Settings, needs: Needs, stored: StoredModel | None) -> Decision:
+        return Decision(self.first, len(self.stems), options, needs, expected_by(stored) if stored else None)
 
-        for _ in range(MOST_READINGS if self.can_repeat else 1):
-            try:
-                verdict = judge.verdict()
-                return use(corpus(verdict.reading, Audit(judge, verdict, self.origins)), verdict)
-            except Contradiction:
-                continue
-            except Undecided:
-                reading = judge.survey()
-                if judge.has_seen_all or not (self.can_repeat and reading.watched):
-                    raise
-            deque(corpus(reading, Survey(judge, reading)).map("checking the columns", len), maxlen=0)
-        raise XbowError(
-            f"The later rows of {first.origin} show that its columns are not what its first rows suggest, and it "
-            "cannot be read again. Save it to a file, or say what the columns are with -name and -use."
-        )
+    def open(self, options: Settings, needs: Needs, stored: StoredModel | None, runner: Runner) -> Source:
+        head, origin = self.first.head, self.first.origin
+        check_extraction(stored, head.notes.get("extraction"), origin)
+        decision = self.decide(options, needs, stored)
+        layout = decision.schema.layout
+        if stored:
+            model = fitted(stored, layout, origin, has_own_features=decision.choice.has_own_features)
+        else:
+            model = Model(
+                layout=layout,
+                naming=None if options.name is None else ",".join(patterns_of(options.name, head.headings)),
+                extraction=head.notes.get("extraction"),
+                energy=options.energy and Energy(int(options.energy[0]) - 1, float(options.energy[1])),
+            )
+        if model.energy and layout.roles[model.energy.column : model.energy.column + 1] not in (FEATURE, IGNORED):
+            raise XbowError(
+                f"-e needs a numeric column, but column {model.energy.column + 1} of {origin} is none when read as "
+                f"{layout}. Count the columns from 1, the name included."
+            )
+        decision.schema = schema = replace(decision.schema, layout=model.layout, energy=model.energy)
+        audit, size = Audit(decision, self.origins), _block_bytes(schema)
+        parts = _parts(self._batches(chain([self.first], self.tables), size, TEXT in layout.roles), schema)
+        n_parts = self.n_bytes // size + 1 if self.n_bytes else None
+        return Source(Corpus(parts=parts, runner=runner, auditor=audit, n_parts=n_parts), model, head, audit)
 
     def _batches(self, tables: Iterable[Table], size: int, has_prose: bool) -> Iterator[tuple[Form, list[Chunk]]]:
         """Yield the chunks that are parsed together, so that many small files cost no more than one large."""
@@ -94,16 +113,16 @@ def _agreeing(tables: Iterable[Table]) -> Iterator[Table]:
         yield table
 
 
-def _parts(batches: Iterable[tuple[Form, list[Chunk]]], reading: Reading) -> Iterator[Part]:
-    if not is_counted(reading):
-        return starmap(lambda form, chunks: partial(read_block, form, chunks, reading), batches)
-    request = reading.request()
-    return counted_parts(imap(lambda batch: batch[0].parse(batch[1], request), batches), reading)
+def _parts(batches: Iterable[tuple[Form, list[Chunk]]], schema: Schema) -> Iterator[Part]:
+    if not is_counted(schema):
+        return starmap(lambda form, chunks: partial(read_block, form, chunks, schema), batches)
+    request = schema.request()
+    return counted_parts(imap(lambda batch: batch[0].parse(batch[1], request), batches), schema)
 
 
-def _block_bytes(reading: Reading) -> int:
+def _block_bytes(schema: Schema) -> int:
     """Text swells when it is tokenised, so its blocks are smaller. Wide ones are larger: each column has a cost."""
-    layout, size = reading.layout, limits.BLOCK_BYTES
+    layout, size = schema.layout, limits.BLOCK_BYTES
     if TEXT in layout.roles and not layout.groups:
         return size // 4
     return max(size, len(layout.roles) * size >> 11)

@@ -7,8 +7,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from xbow.columns import stored as for_stored
-from xbow.columns.reading import Verdict
 from xbow.core.arrays import Floats, Ints
 from xbow.core.frames import Frames
 from xbow.core.index import label_headings
@@ -16,6 +14,8 @@ from xbow.core.layout import FEATURE, LABEL, NAME, TIME, Layout
 from xbow.core.model import Model, StoredModel
 from xbow.engine.corpus import Block, Corpus, KeptCorpus, Part
 from xbow.extract.interface import TextExtractor
+from xbow.inputs.stored import expected_by, fitted
+from xbow.schema.stored import fits, misfit
 
 
 def token_frames(extractor: TextExtractor, texts: KeptCorpus) -> Corpus:
@@ -28,18 +28,17 @@ def token_frames(extractor: TextExtractor, texts: KeptCorpus) -> Corpus:
     return Corpus(parts=parts(), runner=texts.runner)
 
 
-def token_verdict(extractor: TextExtractor, texts: Verdict, stored: StoredModel | None, origin: str) -> Verdict:
-    """Return the verdict for the frames of texts that were read by another."""
-    is_timed, n_labels = TIME in texts.model.layout.roles, texts.model.layout.roles.count(LABEL)
+def token_model(extractor: TextExtractor, texts: Model, stored: StoredModel | None, origin: str) -> Model:
+    """Return the model for the frames of texts that were read for another."""
+    is_timed, n_labels = TIME in texts.layout.roles, texts.layout.roles.count(LABEL)
     roles = NAME + TIME * is_timed + FEATURE * len(extractor.headings) + LABEL * n_labels
-    layout = Layout.of_one_codebook(
-        roles, ("name", *["time"] * is_timed, *extractor.headings, *label_headings(n_labels))
-    )
+    headings = ("name", *["time"] * is_timed, *extractor.headings, *label_headings(n_labels))
+    layout = Layout.of_one_codebook(roles, headings)
     if stored is None:
-        return replace(texts, model=Model(layout=layout, naming=texts.model.naming, extraction=extractor.extraction))
-    if not for_stored.fits(stored, layout, has_own_features=False):
-        raise for_stored.misfit(stored, layout, origin)
-    return replace(texts, model=for_stored.fitted(stored, layout, origin, has_own_features=False))
+        return Model(layout=layout, naming=texts.naming, extraction=extractor.extraction)
+    if not fits(expected_by(stored), layout, has_own_features=False):
+        raise misfit(expected_by(stored), layout, origin)
+    return fitted(stored, layout, origin, has_own_features=False)
 
 
 def _without_features(block: Frames, rows: Ints) -> Frames:

@@ -8,7 +8,6 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from xbow.columns.reading import Needs
 from xbow.core import log
 from xbow.core.bags import BagTable
 from xbow.core.errors import XbowError, counted
@@ -21,6 +20,7 @@ from xbow.formats.staging import Staging, check_outputs, is_stream
 from xbow.formats.writers.registry import check_labels, has_rows, write_bags, writer_for
 from xbow.formats.writers.target import Style
 from xbow.formats.writers.units import units_format, units_writer
+from xbow.schema.schema import Needs
 from xbow.tasks.bags import Bags, style_of, to_write
 from xbow.tasks.dataset import Dataset, keep
 from xbow.tasks.job import Job, find_job, load_chain, timed_as_learned, working

@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.columns import hints
-from xbow.columns.choice import is_match
-from xbow.columns.reading import Verdict
 from xbow.core.arrays import Ints, Mask
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames, Roster
@@ -23,9 +20,12 @@ from xbow.encode.members import Locator, Marks
 from xbow.encode.plan import Plan, plan_bags
 from xbow.encode.spans import Spans
 from xbow.encode.terms import tokenise
-from xbow.engine.corpus import Corpus, KeptCorpus
+from xbow.engine.corpus import KeptCorpus
+from xbow.inputs.tables import Source
 from xbow.learn.group_scaling import scaled_by_group
 from xbow.pipeline import Training, check_settings, tokeniser_of
+from xbow.schema import headings
+from xbow.schema.choice import is_match
 from xbow.tasks.job import Job
 from xbow.tasks.spare_values import SpareValues
 
@@ -72,15 +72,15 @@ def keep(job: Job, chain: Chain | None = None) -> Dataset:
     """Read the job, to learn from it or to apply the chain to it."""
     spare_values = SpareValues({name: own.options for name, own in job.inputs.items()})
 
-    def hold(name: str, corpus: Corpus, verdict: Verdict) -> tuple[Stream, Verdict]:
-        model, settings = verdict.model, job.inputs[name].options
+    def hold(name: str, source: Source) -> tuple[Stream, Source]:
+        model, settings = source.model, job.inputs[name].options
         if chain is None:
             spare_values.check(name, model)
             check_settings(model.layout, settings)
-            model = replace(model, standardize_by=settings.standardize_by)
         tokeniser = model.dictionary.tokeniser if model.dictionary else tokeniser_of(settings)
-        kept = corpus.keep(partial(tokenise, tokeniser) if TEXT in model.layout.roles else None)
-        return Stream(kept, model, settings, verdict.has_times), verdict
+        kept = source.keep(partial(tokenise, tokeniser) if TEXT in model.layout.roles else None)
+        model = source.model if chain else replace(source.model, standardize_by=settings.standardize_by)
+        return Stream(kept, model, settings, source.schema.has_times), source
 
     held = job.read(hold, chain)
     plan = plan_of(job, {name: (stream.corpus.roster, verdict) for name, (stream, verdict) in held.items()})
@@ -103,11 +103,11 @@ class Partitions:
         return dataset
 
 
-def plan_of(job: Job, streams: Mapping[str, tuple[Roster, Verdict]]) -> Plan:
+def plan_of(job: Job, streams: Mapping[str, tuple[Roster, Source]]) -> Plan:
     rosters = {name: roster for name, (roster, _) in streams.items()}
     plan = plan_bags(rosters, job.spans, job.labels, {name: own.options.missing for name, own in job.inputs.items()})
     sources = [job.labels.label_names] if job.labels else []
-    label_names = max([*sources, *(verdict.label_names for _, verdict in streams.values())], key=len)
+    label_names = max([*sources, *(verdict.schema.label_names for _, verdict in streams.values())], key=len)
     return replace(plan, label_names=label_names[: len(label_columns(plan.index))])
 
 
@@ -115,7 +115,7 @@ def _scaled_by_group(stream: Stream, name: str, spans: Spans, plan: Plan) -> Str
     heading = stream.model.standardize_by
     if not (heading and stream.model.layout.groups):
         return stream
-    labels = [own for own in plan.label_names if not hints.suggests_group(own)] or plan.label_names
+    labels = [own for own in plan.label_names if not headings.is_person(own)] or plan.label_names
     if labels and all(is_match(heading, own) for own in labels):
         raise XbowError(
             f"-standardizeBy {heading} would scale the frames by their own label, and so give it away. Scale by "

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from xbow.columns.reading import Content, Needs
 from xbow.core import log
 from xbow.core.option import documented, names_of
 from xbow.formats.word_vectors import WordVectors, check_vectors_path
@@ -12,6 +11,7 @@ from xbow.inputs.finding import find_texts
 from xbow.inputs.options import InputOptions
 from xbow.kernels.parallel import n_cores
 from xbow.learn.word_vectors import learn_word_vectors
+from xbow.schema.schema import Content, Needs
 from xbow.tasks.job import working
 from xbow.tasks.options import EmbedOptions, TextOptions
 
@@ -47,7 +47,8 @@ def embed(**options: Any) -> WordVectors:
         if asked.output:
             check_vectors_path(os.fspath(asked.output), texts.paths)
         needs = Needs(Content.TEXTS, takes_labels=False, checks_names=False)
-        corpus = texts.read(lambda corpus, verdict: corpus.keep(), needs, None, runner)
+        corpus = texts.open(needs, None, runner).keep()
+        texts.watch.check()
         learned = learn_word_vectors(corpus, asked, asked.threads or n_cores())
     if asked.output:
         learned.save(asked.output)

@@ -11,7 +11,6 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.utils import TransformerTags
 
-from xbow.columns.reading import Verdict
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
 from xbow.core.frames import Frames
@@ -20,6 +19,7 @@ from xbow.core.settings import ColumnOptions, ThreadOptions
 from xbow.extract.options import ExtractOptions
 from xbow.inputs.finding import are_paths
 from xbow.inputs.objects import is_data_frame, items_of, pandas_index
+from xbow.inputs.tables import Source
 from xbow.tasks.extract import extract, frame_table, write_frames
 from xbow.tasks.options import ExtractingOptions, PathLike
 
@@ -106,7 +106,7 @@ def wanted_output(estimator: BaseEstimator) -> str:
     return getattr(estimator, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
 
 
-def _by_name(blocks: Iterator[Frames], verdict: Verdict) -> list[Floats]:
+def _by_name(blocks: Iterator[Frames], verdict: Source) -> list[Floats]:
     pieces: dict[str, list[Floats]] = {}
     for block in blocks:
         order = np.argsort(block.owners, kind="stable")

@@ -10,7 +10,6 @@ from xbow.analysis.measures import measure
 from xbow.analysis.protocol import quiet_solvers
 from xbow.analysis.report import confusion_of, sentence
 from xbow.analysis.targets import Label, check_not_leaked, chosen_label
-from xbow.columns.reading import Needs
 from xbow.core import log
 from xbow.core.arrays import Floats
 from xbow.core.bags import BagTable
@@ -33,6 +32,7 @@ from xbow.harmonium.views import as_views, join_views
 from xbow.inputs.bags import with_columns
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
+from xbow.schema.schema import Needs
 from xbow.tasks.job import working
 from xbow.tasks.options import HarmoniumOptions
 from xbow.tasks.score import write_json
@@ -63,7 +63,11 @@ def fuse(**options: Any) -> str:
         reading = InputOptions.of(
             {name: options[name] for name in asked.given & names_of(InputOptions) - {"attributes"}}
         )
-        labels = None if asked.labels is None else read_labels(asked.labels, reading, Needs())
+        labels = (
+            None
+            if asked.labels is None
+            else read_labels(asked.labels, reading, Needs(), pl.Series([], dtype=pl.String))
+        )
         if experiment:
             asked = HarmoniumOptions.of(experiment.training | options)
             parts = zip(read_partitions(experiment, asked.encoding), experiment.paths, strict=True)

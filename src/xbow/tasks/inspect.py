@@ -7,15 +7,14 @@ from typing import Any
 
 from xbow.analysis.description import describe, describe_predictor, part_titles
 from xbow.analysis.usage import Usage, measure_usage
-from xbow.columns.reading import Verdict
 from xbow.core import log
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, import_extra
 from xbow.core.model import Chain
 from xbow.core.option import documented
-from xbow.engine.corpus import Corpus
 from xbow.formats.codebook_reader import read_codebook
 from xbow.formats.staging import Staging, check_outputs
+from xbow.inputs.tables import Source
 from xbow.tasks.dataset import keep
 from xbow.tasks.job import Job, find_job, working
 from xbow.tasks.options import InspectOptions, PathLike
@@ -96,8 +95,8 @@ def inspect(codebook: PathLike | None = None, inputs: Any = None, **options: Any
 
 
 def _usages(job: Job, chain: Chain) -> list[Usage]:
-    def measure(name: str, corpus: Corpus, verdict: Verdict) -> list[Usage]:
-        return measure_usage(corpus, verdict.model)
+    def measure(name: str, verdict: Source) -> list[Usage]:
+        return measure_usage(verdict.corpus, verdict.model)
 
     if any(model.standardize_by for model in chain.streams.values()):
         return [usage for own in keep(job, chain).streams.values() for usage in measure_usage(own.corpus, own.model)]

@@ -4,12 +4,9 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from xbow.columns import hints
-from xbow.columns.reading import Needs, Verdict
 from xbow.core import log
 from xbow.core.errors import DeviceMemoryError, XbowError, some
 from xbow.core.implied import for_centres, with_settings
@@ -19,14 +16,17 @@ from xbow.core.settings import SINGLE
 from xbow.encode.labels import Labels
 from xbow.encode.plan import spans_for
 from xbow.encode.spans import Spans
-from xbow.engine.corpus import Corpus, Runner
+from xbow.engine.corpus import Runner
 from xbow.engine.thread_runner import ThreadRunner
 from xbow.formats.codebook_reader import holds_centres, read_codebook
 from xbow.inputs.finding import Input, find_input
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
+from xbow.inputs.tables import Source
 from xbow.kernels.groups import OTHER_INPUTS
 from xbow.kernels.parallel import threads
+from xbow.schema import headings
+from xbow.schema.schema import Needs
 from xbow.tasks.options import CodebookOptions, ScoringOptions
 from xbow.tasks.spare_values import SpareValues
 
@@ -62,14 +62,15 @@ class Job:
     runner: Runner
     paths: list[str]  # all files that it reads
 
-    def read(self, use: Callable[[str, Corpus, Verdict], T], chain: Chain | None) -> dict[str, T]:
-        """Return use(stream, its corpus, the verdict on its columns) for each stream."""
+    def read(self, use: Callable[[str, Source], T], chain: Chain | None) -> dict[str, T]:
+        """Return use(stream, its source) for each stream."""
         results = {}
         for stream, own in self.inputs.items():
             with about(stream):
-                results[stream] = own.read(
-                    partial(use, stream), self.needs, chain and chain.streams[stream], self.runner
-                )
+                try:
+                    results[stream] = use(stream, own.open(self.needs, chain and chain.streams[stream], self.runner))
+                finally:
+                    own.watch.check()  # also in place of an error, which the change may have caused
         return results
 
     def with_labels(self, **changes: Any) -> "Job":
@@ -108,7 +109,7 @@ def find_job(
     """`chain` will be applied. `data` picks a stream's input from its options, and the flags are those of Labels."""
     streams = _in_stored_order(options.by_stream(), chain)
     grouped_by = [own.standardize_by for own in (chain.streams.values() if chain else streams.values())]
-    needs = replace(needs, facts=tuple(heading for heading in (*needs.facts, *grouped_by) if heading))
+    needs = replace(needs, metadata=tuple(heading for heading in (*needs.metadata, *grouped_by) if heading))
     other_files = [*skip, *label_files(options.labels)]
     inputs = {}
     for stream, own in streams.items():
@@ -116,14 +117,18 @@ def find_job(
             inputs[stream] = find_input(data(own), own, chain and chain.streams[stream], other_files)
     labels, first = None, next(iter(inputs.values()))
     if options.labels is not None:
-        labels = read_labels(options.labels, options, needs, is_for_list=first.is_list)
+        labels = read_labels(
+            options.labels, options, needs, first.first_names(chain and chain.streams[next(iter(inputs))])
+        )
         labels = replace(labels, is_optional=is_optional, keeps_unlisted=keeps_unlisted, paths=first.long_names)
     spans, label_names = spans_for(options.window, labels), labels.label_names if labels else ()
     needs = replace(
         needs,
         needs_times=spans.needs_times,
         takes_labels=needs.takes_labels and not label_names,
-        listed_labels=label_names if hints.say_something(label_names) else (),
+        sheet_headings=labels.headings if labels else (),
+        sheet_labels=label_names if headings.say_something(label_names) else (),
+        sheet=labels.table if labels and not labels.is_by_place else None,
     )
     vectors = [own.text_extractor.name for own in inputs.values() if own.text_extractor]
     paths = [*(path for own in inputs.values() for path in own.paths), *other_files, *vectors]
@@ -132,7 +137,7 @@ def find_job(
 
 def needs_of(scoring: ScoringOptions) -> Needs:
     """Scoring needs the groups beside the labels."""
-    return Needs(facts=(scoring.groups,) if scoring.groups else (), takes_group=scoring.groups is None)
+    return Needs(metadata=(scoring.groups,) if scoring.groups else (), takes_group=scoring.groups is None)
 
 
 def load_chain(options: CodebookOptions) -> Chain:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.columns.reading import Verdict
 from xbow.core.arrays import Matrix, side_by_side
 from xbow.core.bags import BagTable
 from xbow.core.identity import column_meanings, fingerprint
@@ -19,7 +18,7 @@ from xbow.core.settings import Settings
 from xbow.encode.plan import Plan
 from xbow.encode.pool import Pooling, pool, warn_of_far_frames
 from xbow.encode.sums import Sums
-from xbow.engine.corpus import Corpus
+from xbow.inputs.tables import Source
 from xbow.pipeline import add_words, check_settings, finish, learns_from_bags, prepare
 from xbow.tasks.dataset import Dataset, keep, plan_of
 from xbow.tasks.job import Job, about
@@ -93,8 +92,10 @@ def apply(job: Job, chain: Chain, pooling: Pooling = Pooling(), *, must_keep: bo
         check_bags(len(dataset.plan.index) * (not pooling.is_sparse), chain.n_columns - sum(m.n_terms for m in models))
         return apply_to_kept(dataset, chain, pooling)
 
-    def add_up(name: str, corpus: Corpus, verdict: Verdict) -> tuple[Sums, Verdict]:
-        return pool(corpus, verdict.model, job.spans, replace(pooling, has_times=verdict.has_times)), verdict
+    def add_up(name: str, verdict: Source) -> tuple[Sums, Source]:
+        return pool(
+            verdict.corpus, verdict.model, job.spans, replace(pooling, has_times=verdict.schema.has_times)
+        ), verdict
 
     pooled = job.read(add_up, chain)
     plan = plan_of(job, {name: (sums.cells.roster, verdict) for name, (sums, verdict) in pooled.items()})

@@ -223,7 +223,8 @@ class InspectOptions(PlotOptions, CodebookOptions):
 
 @with_options
 class ExtractingOptions(InputOptions):
-    unused = (LEARNING - {"stop_chars"}) | {"window", "frame_step", "labels", "label_delay", "streams", "use"}
+    unused = (LEARNING - {"stop_chars"}) | {"window", "frame_step", "streams", "use"}
+    unused |= {"labels", "label_name", "label_times", "label_delay"}
     # fmt: off
     inputs: Any = option(
         None, "-i", "Files", "The recordings, images or texts: files, folders and quoted patterns. Texts are tables, "

@@ -3,10 +3,10 @@
 import os
 from typing import Any
 
-from xbow.columns.reading import Needs
 from xbow.core.option import documented
 from xbow.core.settings import ColumnOptions, Settings
 from xbow.inputs.bags import read_bag_file
+from xbow.schema.schema import Needs
 from xbow.tasks.bags import Bags
 from xbow.tasks.job import working
 from xbow.tasks.options import PathLike

@@ -12,19 +12,19 @@ from xbow.analysis.protocol import Partition, measured, outer_folds, quiet_solve
 from xbow.analysis.report import Score
 from xbow.analysis.search import Candidate, Fitted, Predicted, Search, fit_best, predict_folds, predict_held
 from xbow.analysis.targets import check_not_leaked
-from xbow.columns.choice import label_number
-from xbow.columns.reading import Needs
 from xbow.core.arrays import Matrix
 from xbow.core.bags import BagTable
 from xbow.core.errors import XbowError, shown
 from xbow.core.index import has_names, label_columns
-from xbow.core.labels import UNKNOWN, with_gaps_unknown
+from xbow.core.labels import UNKNOWN, settled_labels
 from xbow.core.option import as_list
 from xbow.encode.labels import Labels, NoMatch, attach_labels, left_over
 from xbow.formats.paths import is_paths
 from xbow.inputs.bags import read_bag_file, with_columns
 from xbow.inputs.labels import label_files, read_labels
 from xbow.inputs.options import InputOptions
+from xbow.schema.choice import label_number
+from xbow.schema.schema import Needs
 from xbow.tasks.job import needs_of
 from xbow.tasks.options import GridOptions, ScoreOptions
 
@@ -38,7 +38,7 @@ def bag_files(asked: ScoreOptions) -> list[str]:
 
 def score_bag_files(asked: ScoreOptions) -> Score:
     needs = needs_of(asked)
-    labels = None if asked.labels is None else read_labels(asked.labels, asked, needs)
+    labels = None if asked.labels is None else read_labels(asked.labels, asked, needs, pl.Series([], dtype=pl.String))
     labels = labels and replace(labels, has_later_rows=asked.test is not None)
     origin, train = _read(asked.train, "train", asked, needs, labels)
     label = None if labels and labels.label_names else asked.label
@@ -120,7 +120,9 @@ def with_labels(bags: BagTable, labels: Labels | None, origin: str) -> BagTable:
     except NoMatch:
         if not labels.is_optional:
             raise
-    index = index.with_columns(with_gaps_unknown(index[column].fill_null(UNKNOWN)) for column in label_columns(index))
+    index = index.with_columns(
+        settled_labels(index[column].fill_null(UNKNOWN), labels.origin) for column in label_columns(index)
+    )
     if not labels.label_names:
         return replace(bags, index=index)
     return replace(bags, index=index, label_names=labels.label_names[: len(label_columns(index))])

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from xbow.columns.reading import Needs
 from xbow.core import log
 from xbow.core.errors import XbowError, counted
 from xbow.core.index import label_columns
@@ -19,6 +18,7 @@ from xbow.formats.staging import Staging, check_outputs
 from xbow.formats.writers.registry import write_bags
 from xbow.formats.writers.target import Style
 from xbow.inputs.finding import are_paths
+from xbow.schema.schema import Needs
 from xbow.tasks.bags import Bags, style_of, to_write
 from xbow.tasks.dataset import Dataset, Partitions, keep
 from xbow.tasks.job import Job, find_job, needs_of, working

@@ -17,11 +17,11 @@ from xbow.formats.source import HEAD_BYTES, Chunk, Source, decode
 IS_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\n]*)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _DATA = re.compile(rb"^[ \t]*@data\b[^\n]*\n?", re.IGNORECASE | re.MULTILINE)
 _COMMENT = re.compile(rf"({ARFF_QUOTED})|%.*")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({ARFF_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(rf"@attribute\s+({ARFF_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _TYPES = {
     **dict.fromkeys(("numeric", "real", "integer"), Declared.NUMBERS),
     "string": Declared.WORDS,
-    "date": Declared.TIMES,
+    "date": Declared.DATES,
 }
 SAMPLE_CELLS = 200_000  # sparse rows are short, but they are judged in full
 
@@ -44,6 +44,7 @@ class Attribute:
 @record
 class ArffHeader:
     relation: str
+    inner: range  # the attributes that a relational one stands for
     attributes: list[Attribute]
     preamble: bytes  # all of the header
     rows: bytes  # the first lines after it
@@ -51,12 +52,16 @@ class ArffHeader:
 
 def read_arff_header(source: Source) -> ArffHeader:
     preamble, rows = _split_head(source)
-    relation, names, types = "", [], []
+    relation, names, types = "", list[str](), []
+    bounds = []  # where the attributes within a relational one start and end
     for number, whole in enumerate(decode(preamble, source.origin).removeprefix("\ufeff").split("\n")):
         line = (_COMMENT.sub(lambda match: match[1] or "", whole) if "%" in whole else whole).strip()
-        if attribute := _ATTRIBUTE.fullmatch(line):
+        attribute = _ATTRIBUTE.fullmatch(line)
+        if (attribute and attribute[2].lower() == "relational") or line.lower().startswith("@end"):
+            bounds.append(len(names))
+        elif attribute:
             names.append(attribute[1])
-            types.append((*_parse_type(attribute[2], f"{source.origin}, line {number + 1}"), number))
+            types.append((*_parse_type(attribute[2], f"{source.origin}, line {number + 1}, {attribute[1]}"), number))
         elif line.lower().startswith("@relation"):
             relation = line[len("@relation") :]
         elif line and line.lower() != "@data":
@@ -66,10 +71,15 @@ def read_arff_header(source: Source) -> ArffHeader:
             )
     if not names or not _DATA.search(preamble):
         raise XbowError(f"{source.origin} has no @attribute lines followed by @data. Is it empty or cut short?")
+    if bounds and not (len(bounds) == 2 and 0 < bounds[0] < bounds[1]):
+        raise XbowError(
+            f"{source.origin}: expected the bag's id and then one relational attribute, closed by @end, as in Weka's "
+            "files of bags. Write other data with a row for each frame."
+        )
     unquoted = Dialect(",", is_arff=True).unquote(pl.Series([relation, *names]))
     relation, *names = (unicodedata.normalize("NFC", name) for name in unquoted)
     attributes = [Attribute(name, *rest) for name, rest in zip(names, types, strict=True)]
-    return ArffHeader(relation, attributes, preamble, rows)
+    return ArffHeader(relation, range(*bounds or [0]), attributes, preamble, rows)
 
 
 def _split_head(source: Source) -> tuple[bytes, bytes]:
@@ -86,16 +96,16 @@ def _split_head(source: Source) -> tuple[bytes, bytes]:
 
 
 def _parse_type(text: str, where: str) -> tuple[Declared | None, list[str]]:
-    keyword = text.split()[0].lower()
-    if keyword != "relational" and not text.startswith("{"):
-        return _TYPES.get(keyword), []
+    if text and not text.startswith("{"):
+        return _TYPES.get(text.split()[0].lower()), []
     import arff
 
     try:
         values = arff.loads(f"@relation r\n@attribute a {text}\n@data\n")["attributes"][0][1]
     except (arff.ArffException, ValueError, IndexError) as error:
         raise XbowError(
-            f"{where}: expected the type numeric, string, date or {{value,...}}, found {shown(text)}. Mend the line."
+            f"{where}: expected the type numeric, string, date or {{value,...}}, found "
+            f"{shown(text) if text else 'none'}. Mend the line."
         ) from error
     return Declared.CLASSES, [str(value) for value in values if value is not None]
 
@@ -108,16 +118,24 @@ def sniff_arff(source: Source) -> Sniffed:
     separator = "," if bare.startswith("{") else next((mark for mark in ",\t " if mark in bare), ",")
     attributes, n_columns = header.attributes, len(header.attributes)
     defaults = arff_quoted(pl.Series([attribute.default for attribute in attributes]))
-    form = Delimited(Dialect(separator, is_arff=True), n_columns, n_columns, defaults=tuple(defaults))
+    form = Delimited(
+        Dialect(separator, is_arff=True), n_columns, n_columns, defaults=tuple(defaults), inner=header.inner
+    )
     declared = {column: attribute.declared for column, attribute in enumerate(attributes) if attribute.declared}
-    head = Head(n_columns, tuple(attribute.name for attribute in attributes), declared, title=header.relation)
+    head = Head(
+        n_columns,
+        tuple(attribute.name for attribute in attributes),
+        declared,
+        name_column=0 if header.inner else None,
+        title=header.relation,
+    )
 
     def sample() -> Sample:
         rows = header.rows[: first_row.start()] + first_lines(
             header.rows[first_row.start() :], SAMPLE_CELLS // n_columns + 8
         )
         chunk = Chunk(source.origin, len(rows), bytes, partial(int, header.preamble.count(b"\n") + 1))
-        grid, _ = form.split(rows, chunk)
+        grid, _ = form.split(rows, chunk, n_needed=1)
         return Sample.of_cells(form.dialect.values(grid.first_cells(n_columns)), n_columns)
 
     return Sniffed(head, form, header.preamble, first_row[0], cache(sample))

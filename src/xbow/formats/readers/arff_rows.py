@@ -1,4 +1,4 @@
-"""What ARFF's rows have beyond CSV's: weights, and the sparse form."""
+"""What ARFF's rows have beyond CSV's: weights, the sparse form, and rows within a row."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import polars as pl
 
 from xbow.core.errors import XbowError, shown
 from xbow.core.limits import check_memory
-from xbow.formats.dialect import Grid
+from xbow.formats.dialect import Dialect, Grid
 from xbow.formats.source import Chunk
 from xbow.kernels.groups import spread
 
@@ -54,3 +54,16 @@ def expand_sparse(grid: Grid, defaults: tuple[str, ...], chunk: Chunk) -> Grid:
     starts[sparse] = len(grid.cells) + n_columns * np.arange(len(sparse))
     widths[sparse] = used[sparse] = n_columns
     return replace(grid, cells=pl.concat([grid.cells, full]), starts=starts, widths=widths, used=used)
+
+
+def expand_relational(grid: Grid, dialect: Dialect, place: int) -> Grid:
+    """Write a row for each line of the cell in this place, with the other cells of its own row around it."""
+    lines, outer = [], []
+    for row in range(len(grid)):
+        cells = grid.row(row)
+        before, after = cells[:place].to_list(), cells[place + 1 :].to_list()
+        for frame in dialect.unquote(cells[place : place + 1]).str.join().item().strip().split("\n"):
+            lines.append(dialect.separator.join([*before, frame, *after]))
+            outer.append(row)
+    flat = dialect.split("\n".join(lines))
+    return replace(flat, lines=grid.lines[np.array(outer, int)[flat.lines]])

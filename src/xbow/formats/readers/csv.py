@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints
+from xbow.core.cells import MISSING
 from xbow.core.errors import XbowError
 from xbow.core.limits import MAX_CELL_BYTES, MAX_COLUMNS
 from xbow.formats.dialect import Dialect, Grid, first_lines
@@ -111,16 +112,17 @@ def _sniff(data: bytes, grid: Grid, dialect: Dialect, is_header: HeaderRule, ori
         if len(written[0]) == n_fields - 1 and _has_row_names(rows):
             written = [pl.concat([pl.Series([""]), cells]) for cells in written]
         n_headings = len(written[0]) - int(header.widths[0] - header.used[0])
-        if n_headings > n_fields or len(written[0]) < _usual(rows.used):
+        if 2 * n_fields <= n_headings or len(written[0]) < _usual(rows.used):
             raise XbowError(
                 f"{origin}, line {rows.lines[rows.widths == n_fields][0] + 1}: found {n_fields} columns under "
                 f"{n_headings} headings. Give each column one heading, and quote cells that hold {dialect.separator!r}."
             )
         n_columns = max(n_headings, min(n_columns, len(written[0])))
+        n_fields = max(n_fields, n_columns)
         headings = _headings([dialect.unquote(cells).to_list() for cells in written], n_columns)
     form = Delimited(dialect, n_columns, n_fields, header_line[:n_columns])
     preamble = first_lines(data, rows.lines[0])
-    full_rows = rows[rows.widths >= n_columns]
+    full_rows = rows[rows.widths >= min(n_columns, _usual(rows.widths))]
     sample = cache(lambda: _sample(full_rows, dialect, n_columns))
     first_row = data[len(preamble) :].partition(b"\n")[0]
     return Sniffed(Head(n_columns, headings), form, preamble, first_row, sample)
@@ -153,7 +155,7 @@ def _is_more_header(rows: Grid, dialect: Dialect, width: int) -> bool:
         return False
     cells = dialect.unquote(rows.row(0)).str.to_lowercase()
     last = dialect.numbers(rows.row(min(MOST_HEADER_ROWS, len(rows) - 1)))
-    return bool((last % 1 != 0).sum() > 1 and not cells.is_in(["", "?", "na", "n/a", "null"]).sum() > width / 2)
+    return bool((last % 1 != 0).sum() > 1 and not cells.is_in(MISSING).sum() > width / 2)
 
 
 def _header_cells(rows: Grid, row: int, dialect: Dialect) -> pl.Series:

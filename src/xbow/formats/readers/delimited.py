@@ -14,7 +14,7 @@ import polars as pl
 from xbow.core.errors import XbowError, shown
 from xbow.core.record import compared_record, record
 from xbow.formats.dialect import Dialect, Grid, Irregular
-from xbow.formats.readers.arff_rows import expand_sparse, without_weights
+from xbow.formats.readers.arff_rows import expand_relational, expand_sparse, without_weights
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.strays import refuse_swallowed_rows
 from xbow.formats.readers.table import Head, Place, Request, Rows, piece_of, pieces_of
@@ -33,6 +33,7 @@ class Delimited:
     n_fields: int  # more than n_columns if rows end in a separator
     header: tuple[str, ...] = ()  # as written, since cat repeats it
     defaults: tuple[str, ...] = ()  # ARFF: the values that a sparse row leaves out
+    inner: range = range(0)  # ARFF: the columns that stand within the cell of a relational attribute
 
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
         loaded = [chunk.load() for chunk in chunks]
@@ -67,7 +68,7 @@ class Delimited:
         return Rows(chunks[0].origin, number_matrix(table, request.numbers), cells, counts, pieces_of(chunks), locate)
 
     def parse_any(self, loaded: list[bytes], chunks: Sequence[Chunk], request: Request) -> Rows:
-        grids, weights = zip(*map(self.split, loaded, chunks), strict=True)
+        grids, weights = zip(*map(partial(self.split, n_needed=request.n_needed), loaded, chunks), strict=True)
         flat = pl.concat([grid.first_cells(self.n_columns) for grid in grids])
         numbers = np.empty((len(flat) // self.n_columns, 0), np.float32)
         if request.numbers:
@@ -81,19 +82,21 @@ class Delimited:
             chunks[0].origin, numbers, cells, counts, pieces_of(chunks), locate, {WEIGHTS_DROPPED: sum(weights)}
         )
 
-    def split(self, data: bytes, chunk: Chunk) -> tuple[Grid, int]:
-        """Return the chunk's rows, all of the right width, and how many of them had a weight other than 1."""
+    def split(self, data: bytes, chunk: Chunk, n_needed: int = 0) -> tuple[Grid, int]:
+        """Return the chunk's rows, and how many of them had a weight other than 1. With 0, all cells are needed."""
         text, n_weighted = decode(data, chunk.origin, chunk.first), 0
         if self.dialect.is_arff:
             text, n_weighted = without_weights(self.dialect.tidied(text).item())
         grid = self.dialect.split(text)
-        if self.dialect.is_arff:
+        if self.inner:
+            grid = expand_relational(grid, self.dialect, self.inner.start)
+        elif self.dialect.is_arff:
             grid = expand_sparse(grid, self.defaults, chunk)
         elif any(quote in text for quote in self.dialect.spanning):
             refuse_swallowed_rows(grid, self.dialect.separator, chunk)
         if self.header:
             grid = self._without_headers(grid)
-        if len(wrong := np.flatnonzero((grid.widths < self.n_columns) | (grid.used > self.n_columns))):
+        if len(wrong := np.flatnonzero((grid.widths < (n_needed or self.n_columns)) | (grid.used > self.n_columns))):
             row, separator = wrong[0], self.dialect.separator
             raise XbowError(
                 f"{chunk.origin}, line {chunk.first() + grid.lines[row]}: expected {self.n_columns} columns, found "
@@ -104,7 +107,7 @@ class Delimited:
 
     def _plain(self, data: bytes, request: Request, chunk: Chunk) -> bytes:
         """Return the data for polars, unless it holds what polars would pass without a word."""
-        _require(b"\0" not in data)
+        _require(b"\0" not in data and not self.inner)
         if self.dialect.is_arff:
             _require(b"%" not in data and b"{" not in data)
         elif self.dialect.separator == " " and re.search(rb"\t|  |^ |\n | \r?\n| $", data):
@@ -142,11 +145,11 @@ class Delimited:
         return grid[np.delete(np.arange(len(grid)), repeats)]
 
     def _locate(self, loaded: list[bytes], chunks: Sequence[Chunk], row: int, column: int) -> Place:
-        grids = [grid for grid, _ in map(self.split, loaded, chunks)]
+        grids = [grid for grid, _ in map(partial(self.split, n_needed=1), loaded, chunks)]
         piece, own_row = piece_of(row, [len(grid) for grid in grids])
         chunk, grid = chunks[piece], grids[piece]
         where = f"{chunk.origin}, line {chunk.first() + grid.lines[own_row]}"
-        return Place(where, self.dialect.unquote(grid.row(own_row))[column])
+        return Place(where, self.dialect.unquote(grid[own_row : own_row + 1].first_cells(self.n_columns))[column])
 
 
 @record

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from xbow.formats.foreign import refuse_foreign
 from xbow.formats.paths import ending
 from xbow.formats.readers.arrays import NPY_START, open_npy, open_npz
+from xbow.formats.readers.plain import open_units
+from xbow.formats.readers.rttm import open_rttm
 from xbow.formats.readers.table import Opening, Table
 from xbow.formats.readers.text import open_text
 from xbow.formats.readers.typed import open_parquet
@@ -25,6 +27,8 @@ READERS = {
     ".csv": Reader(open_text),
     ".tsv": Reader(open_text),
     ".arff": Reader(open_text),
+    ".km": Reader(open_units),
+    ".rttm": Reader(open_rttm),
     ".parquet": Reader(open_parquet, rb"PAR1[\x00-\x1f]"),
     ".npy": Reader(open_npy, NPY_START),
     ".npz": Reader(open_npz, rb"PK\x03\x04.{26}[^\x00-\x08]*?\.npy"),

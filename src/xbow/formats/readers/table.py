@@ -16,7 +16,7 @@ from xbow.core.errors import XbowError, first_difference, shown
 from xbow.core.extraction import difference
 from xbow.core.record import record
 from xbow.formats.readers.sample import Sample
-from xbow.formats.source import HEAD_BYTES, Chunk, Pipe, opened, origin_of
+from xbow.formats.source import HEAD_BYTES, Chunk, Pipe, Source, StreamSource, open_source, opened, origin_of
 
 
 class Declared(Enum):
@@ -25,7 +25,8 @@ class Declared(Enum):
     NUMBERS = auto()
     WORDS = auto()
     CLASSES = auto()  # ARFF: one of a declared set
-    TIMES = auto()
+    DURATIONS = auto()
+    DATES = auto()
     NESTED = auto()
 
 
@@ -35,6 +36,7 @@ class Head:
     headings: tuple[str, ...] | None = None
     declared: Mapping[int, Declared] = field(default_factory=dict)
     roles: str = ""  # as in a Layout, where the format leaves no doubt: an array has nothing but features
+    name_column: int | None = None  # the column that the format has for the names of bags
     own_name: int | None = None  # the column that xbow has filled with the names of arrays or files, or a list's places
     has_added_name: bool = False  # that is the first, which is not in the data and does not count among its columns
     shape: tuple[int, ...] = ()  # of an array, or of the first of several
@@ -50,6 +52,7 @@ class Request:
     values: Sequence[int] = ()  # each as a series: names and labels
     doubles: Sequence[int] = ()  # each as a series, which is expected to hold numbers that float32 would round
     texts: Sequence[int] = ()  # each as a series, to the letter
+    n_needed: int = 0  # a row may end after this many cells
 
     @property
     def cells(self) -> list[int]:
@@ -108,6 +111,12 @@ class Opening:
 
     def local(self, path: str) -> str:
         return self.copies.get(path, path)
+
+    def source(self, path: str) -> Source:
+        """Open a file of text."""
+        if path in self.pipes:
+            return StreamSource(self.pipes.pop(path), self.encoding, origin_of(path))
+        return open_source(self.local(path), self.encoding, origin_of(path))
 
     def copy(self, path: str) -> None:
         """Unpack a pipe or gzip into a temporary file, which can be read in any order and more than once."""

@@ -9,17 +9,13 @@ from xbow.formats.readers.csv import sniff_csv
 from xbow.formats.readers.delimited import FIRST_ROW, Sniffed
 from xbow.formats.readers.sample import Sample
 from xbow.formats.readers.table import Opening, Table
-from xbow.formats.source import HEAD_BYTES, Chunk, Source, StreamSource, open_source, origin_of
+from xbow.formats.source import HEAD_BYTES, Chunk, Source
 
 COMPARED_CELLS = 8
 
 
 def open_text(path: str, opening: Opening) -> Table:
-    source: Source
-    if path in opening.pipes:
-        source = StreamSource(opening.pipes.pop(path), opening.encoding, origin_of(path))
-    else:
-        source = open_source(opening.local(path), opening.encoding, origin_of(path))
+    source = opening.source(path)
     if opening.previous and (table := opening.previous.fits(source)):
         return table
     is_arff = ending(path) == ".arff" or IS_ARFF.match(source.head(HEAD_BYTES))

@@ -113,7 +113,9 @@ def _plain(cells: pl.Series) -> pl.Series:
 def _declared(dtype: pl.DataType) -> Declared | None:
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         return Declared.NESTED
-    return Declared.TIMES if dtype.is_temporal() or isinstance(dtype, pl.BaseExtension) else None
+    if dtype in (pl.Duration, pl.Time):
+        return Declared.DURATIONS
+    return Declared.DATES if dtype.is_temporal() or isinstance(dtype, pl.BaseExtension) else None
 
 
 def _n_sampled(n_columns: int) -> int:
