@@ -11,7 +11,7 @@ def snapshot():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
-def model_of(encoder):
-    """Return a fitted BagOfWords' only model."""
-    [model] = encoder.chain_.streams.values()
-    return model
+def pipeline_of(encoder):
+    """Return a fitted BagOfWords' only pipeline."""
+    [pipeline] = encoder.model_.streams.values()
+    return pipeline

@@ -59,7 +59,7 @@ def test_python_examples_run(xbow, clone, page):
 )
 def test_docstring_examples_run(xbow, name):
     module = importlib.import_module(name)
-    if name == "xbow.tasks.embed":
+    if name == "xbow.api.embed":
         pytest.importorskip("gensim")
     if "examples/" in inspect.getsource(module):
         shutil.copytree(ROOT / "examples", "examples")

@@ -6,8 +6,8 @@ from graphlib import TopologicalSorter
 from support import ROOT
 
 LAYERS = [
-    *("__main__", "cli", "estimator", "tasks", "inputs", "pipeline", "harmonium", "analysis", "extract", "learn"),
-    *("encode", "schema", "formats", "engine", "kernels", "core"),
+    *("__main__", "cli", "api", "harmonium", "evaluation", "reading", "model", "extract", "encoding", "codebooks"),
+    *("schema", "io", "engine", "kernels", "core"),
 ]
 SOURCE = ROOT / "src"
 MODULES = {".".join(path.relative_to(SOURCE).with_suffix("").parts): path for path in SOURCE.glob("xbow/**/*.py")}

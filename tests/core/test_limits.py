@@ -3,7 +3,7 @@ from pathlib import PureWindowsPath
 import pytest
 
 from xbow.core.limits import cgroup_limits
-from xbow.formats.paths import without_common_start
+from xbow.io.paths import without_common_start
 
 
 @pytest.mark.parametrize(

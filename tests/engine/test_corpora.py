@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from xbow.encode import sums
+from xbow.encoding import sums
 from xbow.engine import thread_runner
 from xbow.engine.dask_runner import local_cluster
-from xbow.formats.readers.delimited import Delimited
+from xbow.io.readers.delimited import Delimited
 
 RECIPES = [
     "-size 8 -a 3 -standardizeInput -log -idf -numTrain 200",
@@ -187,7 +187,7 @@ def test_a_workers_error_arrives_as_ours(xbow, inputs, cluster):
 def test_a_worker_killed_midway_changes_nothing(xbow, inputs, block_bytes, cluster, monkeypatch):
     from distributed import Client
 
-    from xbow.tasks import making
+    from xbow.api import making
 
     line = f"-i timed_shuffled.csv {RECIPES[0]}"
     alone, add_words = results(xbow, line), making.add_words

@@ -180,7 +180,7 @@ def test_an_extractor_goes_into_a_pipeline(media):
 def test_a_killed_process_is_reported(xbow, monkeypatch):
     for seed in range(16):
         Image.fromarray(blobs(seed)).save(f"{seed}.png")
-    monkeypatch.setattr("xbow.inputs.media._extract", lambda *_: __import__("os")._exit(9))
+    monkeypatch.setattr("xbow.reading.media._extract", lambda *_: __import__("os")._exit(9))
     xbow.refuses("extract -i . -features sift -threads 2 -o frames.parquet", "was killed", "-maxSide")
 
 
@@ -265,7 +265,7 @@ def test_a_min_is_white_tiff_is_not_inverted(xbow, dtype, compression):
 
 @pytest.mark.parametrize(("kind", "ending"), [("mfcc", "wav"), ("daisy", "png")])
 def test_all_bad_headers_are_listed_before_any_file_is_extracted(xbow, media, monkeypatch, kind, ending):
-    monkeypatch.setattr("xbow.inputs.media._extract", lambda *_: pytest.fail("a file was extracted"))
+    monkeypatch.setattr("xbow.reading.media._extract", lambda *_: pytest.fail("a file was extracted"))
     bad = [f"in/low/z{number}.{ending}" for number in range(8)]
     for path in bad:
         Path(path).write_text("nothing")

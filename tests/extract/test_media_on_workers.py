@@ -9,7 +9,7 @@ from clips import noise
 from distributed import Client
 
 from xbow.engine.dask_runner import local_cluster
-from xbow.inputs import media
+from xbow.reading import media
 
 
 @pytest.fixture

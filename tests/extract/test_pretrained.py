@@ -303,7 +303,7 @@ def gpu(xbow, monkeypatch):
     monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
     monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("mps"))
     monkeypatch.setattr(torch.Tensor, "to", lambda own, *a, **k: own if "mps" in str(a) else to(own, *a, **k))
-    monkeypatch.setattr("xbow.inputs.media.BLOCK_FILES", 1)
+    monkeypatch.setattr("xbow.reading.media.BLOCK_FILES", 1)
     return type(model)
 
 

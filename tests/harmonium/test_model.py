@@ -135,7 +135,7 @@ def test_sparse_input_and_a_saved_model_give_the_same_numbers(n_binary, tmp_path
     assert_array_equal(loaded.predict(values), dense.predict(values))
 
 
-def test_a_model_of_format_version_1_still_opens():
+def test_a_pipeline_of_format_version_1_still_opens():
     model = Harmonium.load(FIXTURES / "harmonium-1.model")
     values = [[3, 0.5, 1, 14], [0, 1, 0, 8]]
     assert_allclose(model.transform(values), [[1.75, -0.5], [-1.25, 2.25]])

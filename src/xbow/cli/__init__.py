@@ -7,16 +7,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from typing import NoReturn
 
 import click
 
+from xbow.cli.commands import COMMANDS
 from xbow.core.errors import XbowError
 
-# Each lives in the module of its name, which is imported only when it is asked for.
 MAIN_JOB = "bag"
-COMMANDS = (MAIN_JOB, "sweep", "score", "predict", "inspect", "extract", "embed", "harmonium")
 
 
 class Commands(click.Group):
@@ -26,7 +24,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        return import_module(f"xbow.cli.{cmd_name}").command
+        return COMMANDS[cmd_name]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, args if args and args[0] in COMMANDS else [MAIN_JOB, *args])

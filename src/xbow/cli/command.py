@@ -8,11 +8,10 @@ import click
 
 from xbow import __version__
 from xbow.cli.console import console
-from xbow.cli.tokens import BUILT_IN, read_line
-from xbow.cli.types import click_option
+from xbow.cli.tokens import BUILT_IN, click_option, read_line
 from xbow.core import log
 from xbow.core.errors import XbowError
-from xbow.core.option import Options, Parameter, as_list, option, parameters, with_options
+from xbow.core.options import Options, Parameter, as_list, option, parameters, with_options
 from xbow.core.settings import SINGLE
 
 OUTPUTS = ("output", "save_to", "units_to", "svm_json", "json")

@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from xbow.core import log, progress
+from xbow.core import log
 
 DELAY = 0.5  # seconds; shorter work shows no bar
 
 
 class _Lines(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        wipe = "\r\x1b[K" if progress.display.get() else ""  # a bar may be on this line
+        wipe = "\r\x1b[K" if log.display.get() else ""  # a bar may be on this line
         kind = "warning: " if record.levelno >= logging.WARNING else ""
         with suppress(OSError):  # the work goes on if nobody listens
             click.echo(f"{wipe}xbow: {kind}{vars(record)['with_flags']}", err=True)
@@ -33,7 +33,7 @@ def console(*, quiet: bool) -> Iterator[None]:
     log.LOGGER.setLevel(logging.WARNING if quiet else logging.INFO)
     log.LOGGER.addHandler(handler)
     try:
-        with progress.setting(progress.display, _bar if has_bars else None):
+        with log.setting(log.display, _bar if has_bars else None):
             yield
     finally:
         log.LOGGER.removeHandler(handler)

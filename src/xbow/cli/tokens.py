@@ -7,15 +7,14 @@ were written for openXBOW.
 
 import shlex
 from collections import deque
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import click
 
-from xbow.cli.types import click_option
 from xbow.core.errors import XbowError, nearest, shown
-from xbow.core.option import Options, Parameter, overridden
+from xbow.core.options import Option, Options, Parameter, PathText, overridden
 from xbow.core.settings import SINGLE
-from xbow.formats.props import read_props
+from xbow.io.props import read_props
 
 Known: TypeAlias = dict[str, Parameter]  # by flag
 Sections: TypeAlias = dict[str, dict[str, list[str]]]  # for each stream, the values of each option by its Python name
@@ -136,3 +135,22 @@ def _unknown(token: str, known: Known) -> str:
         return "This command learns its own codebook, and has no -b. Make bags with `xbow -b`, and give it those."
     meant = flags[nearest(token.lstrip("-").partition("=")[0], flags)]
     return f"Unknown option {shown(token)}. Did you mean {meant!r}? -h lists them all."
+
+
+class CommaList(click.ParamType):  # type: ignore[type-arg]
+    name = "list"
+
+    def __init__(self, item: Any) -> None:
+        self.item = item
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[Any, ...]:
+        return tuple(self.item.convert(text.strip(), param, ctx) for text in value.split(","))
+
+
+def click_option(name: str, declared: Option) -> click.Option:
+    if not declared.values:
+        return click.Option([declared.flag, name], is_flag=True)
+    kind = PathText if declared.values == "PATH" else str if declared.kind is object else declared.kind
+    item = click.Choice(declared.choices) if declared.choices else click.types.convert_type(kind)
+    value = CommaList(item) if declared.listed else item
+    return click.Option([declared.flag, name], type=value, nargs=declared.n_values, multiple=declared.many)

@@ -1,6 +1,8 @@
 """Names for the array types that travel through xbow."""
 
+import hashlib
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
@@ -59,3 +61,11 @@ def stacked(pieces: list[Matrix]) -> Matrix:
     from scipy.sparse import vstack
 
     return vstack([to_sparse(piece) for piece in pieces], format="csr")
+
+
+def digest(items: Iterable[object]) -> str:
+    """Return 16 hexadecimal digits for arrays and plain values."""
+    total = hashlib.blake2b(digest_size=8)
+    for item in items:
+        total.update(item.astype(np.float32).tobytes() if isinstance(item, np.ndarray) else repr(item).encode())
+    return total.hexdigest()

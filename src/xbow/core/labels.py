@@ -1,10 +1,11 @@
 """Labels: how they are spelled, which are not known, and whether they are classes or numbers."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from xbow.core.cells import NUMBER, as_text, is_missing
 from xbow.core.errors import XbowError, shown
-from xbow.core.record import record
 
 UNKNOWN = "?"
 _NA = r"(?i)^(?:na|nan|#?n/a|<na>)$"  # among words, "none" and "-" are usually classes
@@ -89,13 +90,29 @@ def _mostly_numbers(distinct: pl.Series) -> bool:
     return bool(2 * distinct.str.contains(NUMBER).sum() >= len(distinct))
 
 
-@record
-class LabelKind:
-    """What one label of a training set was, so that other partitions can declare the same."""
+class LabelColumn(NamedTuple):
+    """What is known of one label beside its values."""
 
-    heading: str
-    classes: tuple[str, ...] | None  # sorted; None for numbers
+    heading: str = ""  # in its source, if it had one
+    type: str = "text"  # a key of LABEL_TYPES: what its values were there
+    classes: tuple[str, ...] | None = None  # sorted, if it is a training set's and no number
 
-    @classmethod
-    def of(cls, heading: str, labels: pl.Series) -> "LabelKind":
-        return cls(heading, None if are_numbers(labels) else tuple(known(labels).unique().sort()))
+    def with_classes(self, labels: pl.Series) -> "LabelColumn":
+        return self._replace(classes=None if are_numbers(labels) else tuple(known(labels).unique().sort()))
+
+
+LABEL_TYPES = {"text": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
+
+
+def type_of(dtype: pl.DataType) -> str:
+    return "int" if dtype.is_integer() else "float" if dtype.is_float() else "bool" if dtype == pl.Boolean else "text"
+
+
+def typed(labels: pl.Series, label_type: str) -> pl.Series:
+    """Return labels in the type that they were given in, or as text if they do not all have it."""
+    values = labels.replace(UNKNOWN, None)
+    if label_type == "bool":
+        converted = values.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    else:
+        converted = values.cast(LABEL_TYPES[label_type], strict=False)
+    return converted if label_type != "text" and converted.count() == values.count() else labels.fill_null(UNKNOWN)

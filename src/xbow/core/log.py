@@ -1,11 +1,38 @@
-"""Notices and warnings, which go to the logger `xbow`."""
+"""Notices and warnings, which go to the logger `xbow`, and the progress of long loops."""
 
 import logging
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import Any, TypeAlias, TypeVar
 
-from xbow.core.progress import setting
-from xbow.core.spelling import in_python
+from xbow.core.errors import XbowError, in_python
+
+T = TypeVar("T")
+Display: TypeAlias = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def track(steps: Iterable[T], activity: str, total: int | None = None) -> Iterable[T]:
+    show = display.get()
+    return show(steps, activity, total) if show else steps
+
+
+def hidden() -> AbstractContextManager[None]:
+    """Hide the loops inside one step of a loop that is itself tracked."""
+    return setting(display, None)
+
+
+@contextmanager
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Give a context variable a value for the length of a `with` block."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
 
 LOGGER = logging.getLogger("xbow")
 
@@ -27,9 +54,16 @@ def once_each() -> AbstractContextManager[None]:
     return setting(_said, set())
 
 
-def about(subject: str) -> AbstractContextManager[None]:
-    """Start each message with what it is about, such as a stream."""
-    return setting(_subject, f"{subject}: " if subject else "")
+@contextmanager
+def about(stream: str) -> Iterator[None]:
+    """Start each message and each error with the name of the stream that it is about, if that has one."""
+    try:
+        with setting(_subject, f"{stream}: " if stream else ""):
+            yield
+    except XbowError as error:
+        if not stream:
+            raise
+        raise XbowError(f"{stream}: {error.message}") from error
 
 
 def muted() -> AbstractContextManager[None]:

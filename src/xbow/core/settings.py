@@ -1,15 +1,13 @@
 """How to read an input and what to learn: the options that the commands and the Python classes share."""
 
 import codecs
-from collections.abc import Sequence
-from dataclasses import fields
-from typing import Literal, TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
-from xbow.core.encodings import ENCODINGS
 from xbow.core.errors import XbowError, shown
 from xbow.core.limits import MAX_GRAM, MAX_WORDS
-from xbow.core.option import Options, as_list, option, with_options
-from xbow.core.recipe import Recipe
+from xbow.core.options import Options, as_list, option, with_options
 
 T = TypeVar("T")
 PerCodebook: TypeAlias = T | Sequence[T]
@@ -22,7 +20,51 @@ METHODS = (
 NORMS = (0, 1, 2, 3, "l1", "l2")
 SHORTEST_TIME = 1e-6
 SINGLE = ""  # the name of the only stream of an input that is not given as streams
+
+
+class EncodingKind(NamedTuple):
+    step: str  # its class in encoding/
+    summary: str  # what a bag holds
+
+
+ENCODINGS = {
+    "count": EncodingKind("count.Count", "counts of words"),
+    "vlad": EncodingKind("vlad.Vlad", "VLAD vectors, the summed differences of frames from their words"),
+    "fisher": EncodingKind("fisher.Fisher", "Fisher vectors, the gradients of a mixture"),
+    "moments": EncodingKind("moments.Moments", "the mean and the deviation of each word's frames"),
+}
 _ENCODINGS_HELP = " ".join(f"{name}: {kind.summary}." for name, kind in ENCODINGS.items())
+
+
+@dataclass(eq=False)
+class Recipe:
+    """The settings of one numeric codebook."""
+
+    size: int
+    method: str
+    n_train: int | None
+    max_iter: int
+    seed: int
+    reduce: float
+    generic_offset: float
+    branch: int
+    unigram: int
+    bigram: int
+    trigram: int
+    assignments: int
+    gaussian: float
+    off: float
+    gmm: int
+    encode: str
+    log: bool
+    idf: bool
+    norm: int | str
+    supervised: bool
+
+    @property
+    def ngrams(self) -> dict[int, int]:
+        """How many n-grams of words to keep, for each length in use."""
+        return {length: n for length, n in enumerate((self.unigram, self.bigram, self.trigram), 1) if n}
 
 
 @with_options
@@ -90,6 +132,10 @@ class TokenOptions(Options):
 class Settings(TokenOptions, ColumnOptions):
     """Every option that shapes a bag."""
 
+    grid_flags: ClassVar[
+        Mapping[str, str]
+    ] = {}  # where values are compared: for an option, the flag that tries several
+
     # fmt: off
     window: tuple[float, float] | None = option(
         None, "-t", "Input", "Make a bag for each time window, WIDTH seconds wide and centred every HOP seconds.",
@@ -104,8 +150,10 @@ class Settings(TokenOptions, ColumnOptions):
         None, "-standardizeBy", "Input", "First scale each group's frames by its own mean and deviation. HEADING is a "
         "column of the labels or the input, such as speaker, or name.", "HEADING")
     standardize_input: bool = option(
-        False, "-standardizeInput", "Input", "Scale features to mean 0, deviation 1.", rival="normalize_input")
-    normalize_input: bool = option(False, "-normalizeInput", "Input", "Scale features to the range 0 to 1.")
+        False, "-standardizeInput", "Input", "Scale features to mean 0, deviation 1.", rival="normalize_input",
+        step="scaling.InputScaling")
+    normalize_input: bool = option(
+        False, "-normalizeInput", "Input", "Scale features to the range 0 to 1.", step="scaling.InputScaling")
 
     size: PerCodebook[int] = option(
         500, "-size", "Words", "Number of words.", "N", int, low=1, high=MAX_WORDS, listed=True)
@@ -128,19 +176,19 @@ class Settings(TokenOptions, ColumnOptions):
     unigram: PerCodebook[int] = option(
         0, "-unigram", "Words", "Count the N most frequent words only.", "N", int, low=0, high=MAX_WORDS, listed=True)
     bigram: PerCodebook[int] = option(
-        0, "-bigram", "Words", "Count the N most frequent runs of two words over consecutive frames.", "N", int, low=0,
+        0, "-bigram", "Words", "Count the N most frequent pairs of words over consecutive frames.", "N", int, low=0,
         high=MAX_WORDS, listed=True)
     trigram: PerCodebook[int] = option(
-        0, "-trigram", "Words", "The same for runs of three.", "N", int, low=0, high=MAX_WORDS, listed=True)
+        0, "-trigram", "Words", "The same for three words.", "N", int, low=0, high=MAX_WORDS, listed=True)
 
     min_term_freq: int = option(1, "-minTermFreq", "Text", "Keep terms that occur at least N times.", "N", int, low=0)
     max_term_freq: int = option(
         0, "-maxTermFreq", "Text", "Keep terms that occur at most N times; 0 sets no limit.", "N", int, low=0)
     n_gram: int = option(
-        1, "-nGram", "Text", "Also count runs of 2 to N tokens.", "N", int, low=1, high=MAX_GRAM,
+        1, "-nGram", "Text", "Also count n-grams of 2 to N tokens.", "N", int, low=1, high=MAX_GRAM,
         rival="n_char_gram")
     n_char_gram: int = option(
-        0, "-nCharGram", "Text", "Count runs of N characters instead of tokens.", "N", int, low=0, high=MAX_GRAM)
+        0, "-nCharGram", "Text", "Count n-grams of N characters instead of tokens.", "N", int, low=0, high=MAX_GRAM)
 
     assignments: PerCodebook[int] = option(
         1, "-a", "Bags", "Each frame counts for its N nearest words.", "N", int, low=1, listed=True)
@@ -156,15 +204,18 @@ class Settings(TokenOptions, ColumnOptions):
     encode: PerCodebook[str] = option(
         "count", "-encode", "Bags", f"What a bag holds. {_ENCODINGS_HELP}", "KIND", choices=tuple(ENCODINGS),
         listed=True)
-    log: bool = option(False, "-log", "Bags", "Replace each count by log10(count + 1).")
-    idf: bool = option(False, "-idf", "Bags", "Weight each column by its inverse document frequency.")
+    log: bool = option(False, "-log", "Bags", "Replace each count by log10(count + 1).", step="weighting.Log")
+    idf: bool = option(
+        False, "-idf", "Bags", "Weight each column by its inverse document frequency.", step="weighting.Idf")
     norm: int | str = option(
         0, "-norm", "Bags", "Divide each bag by its frame count (1), sum (2) or length (3) and multiply it by the "
-        "number of columns; or scale it to unit sum (l1) or unit length (l2). 0 does neither.", "KIND", choices=NORMS)
+        "number of columns; or scale it to unit sum (l1) or unit length (l2). 0 does neither.", "KIND", choices=NORMS,
+        step="weighting.Norm")
     standardize_output: bool = option(
         False, "-standardizeOutput", "Bags", "Scale the bags' columns to mean 0, deviation 1.",
-        rival="normalize_output")
-    normalize_output: bool = option(False, "-normalizeOutput", "Bags", "Scale the bags' columns to the range 0 to 1.")
+        rival="normalize_output", step="scaling.OutputScaling")
+    normalize_output: bool = option(
+        False, "-normalizeOutput", "Bags", "Scale the bags' columns to the range 0 to 1.", step="scaling.OutputScaling")
     # fmt: on
 
     def recipe(self, number: int) -> Recipe:

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from xbow.core import log
 from xbow.core.errors import XbowError, import_extra
-from xbow.engine.corpus import Change, Held, Part, Receipt, same
+from xbow.engine.blocks import Held, Loader, Receipt, same
 from xbow.kernels.parallel import n_cores
 
 T = TypeVar("T")
@@ -26,24 +26,26 @@ POLL_SECONDS = 1
 
 
 class DaskRunner:
-    """The parts that it holds are futures. Dask computes again those that a lost worker had."""
+    """The loaders that it holds are futures. Dask computes again those that a lost worker had."""
 
     def __init__(self, client: Any, address: str) -> None:
         self.client, self.address = client, address
         self.checked: set[str] = set()
 
-    def results(self, work: Callable[..., T], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[T]:
+    def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:
         n_ahead = 4 * max(sum(self.check_workers().values()), 8)
         pending: deque[Any] = deque()
-        for future in self._submit(work, parts, *arguments):
+        for future in self._submit(work, loaders, *arguments):
             pending.append(future)
             if len(pending) > n_ahead:
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
 
-    def hold(self, parts: Iterable[Part], change: Change) -> Iterator[tuple[Part, Receipt]]:
-        futures = list(self._submit(partial(Held.of, change), parts))
+    def hold(
+        self, loaders: Iterable[Loader], change: Callable[..., Any], *arguments: Iterable[Any]
+    ) -> Iterator[tuple[Loader, Receipt]]:
+        futures = list(self._submit(partial(Held.of, change), loaders, *arguments))
         return zip(futures, self.results(attrgetter("receipt"), futures), strict=True)
 
     def check_workers(self) -> dict[str, int]:
@@ -62,10 +64,10 @@ class DaskRunner:
             self.checked.update(new)
         return workers
 
-    def _submit(self, work: Callable[..., Any], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[Any]:
+    def _submit(self, work: Callable[..., Any], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[Any]:
         # A task's result goes to each worker once and, unlike scattered data, outlives a worker.
         shared = self.client.submit(partial(same, work), pure=False)
-        for job in zip(parts, *arguments, strict=True):
+        for job in zip(loaders, *arguments, strict=True):
             yield self.client.submit(_call, shared, *job, pure=False)
 
     def _result(self, future: Any) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.core.frames import Frames
-from xbow.engine.corpus import Block, Change, Held, Part, Receipt, same
+from xbow.engine.blocks import Block, Held, Loader, Receipt, same
 from xbow.kernels.parallel import imap
 
 T = TypeVar("T")
@@ -24,47 +24,49 @@ REREAD_AFTER = 0.25  # of KEEP_BYTES
 
 
 class ThreadRunner:
-    def results(self, work: Callable[..., T], parts: Iterable[Part], *arguments: Iterable[Any]) -> Iterator[T]:
-        return imap(work, parts, *arguments)
+    def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:
+        return imap(work, loaders, *arguments)
 
-    def hold(self, parts: Iterable[Part], change: Change) -> Iterator[tuple[Part, Receipt]]:
+    def hold(
+        self, loaders: Iterable[Loader], change: Callable[..., Any], *arguments: Iterable[Any]
+    ) -> Iterator[tuple[Loader, Receipt]]:
         """Hold KEEP_BYTES of the blocks in memory, and put the rest into a temporary file.
 
         Features that can be read again are not kept at all, but for the first few.
         """
         size, spill = 0, None
-        for block, held in imap(partial(_produce, change), parts):
+        for block, held in imap(partial(_produce, change), loaders, *arguments):
             frames = held.frames
             is_unchanged = frames is block.frames
             reread = block.reread if is_unchanged and size > REREAD_AFTER * KEEP_BYTES else None
             if reread:
                 frames = replace(frames, features=np.empty((len(frames), 0), np.float32))
             size += sys.getsizeof(frames)
-            part: Part = partial(Block, frames)
+            loader: Loader = partial(Block, frames)
             if size > KEEP_BYTES:
                 spill = spill or _Spill()
-                part = spill.store(frames)
-            yield partial(_completed, part, reread) if reread else part, held.receipt
+                loader = spill.store(frames)
+            yield partial(_completed, loader, reread) if reread else loader, held.receipt
 
 
-def _produce(change: Change, part: Part) -> tuple[Block, Held]:
-    block = part()
-    return block, Held.of(change, partial(same, block))
+def _produce(change: Callable[..., Any], loader: Loader, *arguments: Any) -> tuple[Block, Held]:
+    block = loader()
+    return block, Held.of(change, partial(same, block), *arguments)
 
 
-def _completed(part: Part, reread: Callable[[], Floats]) -> Block:
-    return Block(replace(part().frames, features=reread()))
+def _completed(loader: Loader, reread: Callable[[], Floats]) -> Block:
+    return Block(replace(loader().frames, features=reread()))
 
 
 class _Spill:
     """A private file without a name, so that not even a killed run leaves it behind."""
 
     def __init__(self) -> None:
-        self.file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as its parts
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as its loaders
         self.lock = threading.Lock()
         weakref.finalize(self, self.file.close)
 
-    def store(self, frames: Frames) -> Part:
+    def store(self, frames: Frames) -> Loader:
         start = self.file.tell()
         try:
             pickle.dump(frames, self.file, protocol=5)

@@ -8,14 +8,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xbow.core.arrays import Floats, Ints
+from xbow.core.arrays import Floats, Ints, digest
 from xbow.core.frames import Frames
-from xbow.core.identity import digest
-from xbow.core.model import Extraction
-from xbow.core.option import parameters
-from xbow.engine.corpus import KeptCorpus
-from xbow.extract.kinds import KINDS, OF_MEDIA, PRETRAINED, kind_of
-from xbow.extract.options import ExtractOptions
+from xbow.core.intake import Extraction
+from xbow.core.options import parameters
+from xbow.engine.blocks import KeptBlocks
+from xbow.extract.options import KINDS, OF_MEDIA, PRETRAINED, ExtractOptions, kind_of
 
 DIGESTED_BYTES = 1 << 20
 
@@ -35,9 +33,10 @@ class Header(NamedTuple):
 class Extracted(NamedTuple):
     features: Floats  # (n_frames, n_features), float32
     times: Floats  # in seconds; 0 for an image
+    places: Floats | None = None  # (n_frames, 2): where in its picture each frame is, as x and y from 0 to 1
 
 
-class Extractor:
+class BaseExtractor:
     medium: str  # audio, image or text
     headings: Sequence[str]  # of the features
 
@@ -52,14 +51,14 @@ class Extractor:
         plain = {name: getattr(value, "item", lambda value=value: value)() for name, value in shaping.items()}
         return {"features": self.name, **plain, **self.settled, "medium": self.medium}
 
-    def __reduce__(self) -> tuple[Callable[..., "Extractor"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "BaseExtractor"], tuple[Any, ...]]:
         """A worker gets the options, and loads the extractor once for itself."""
         options = {name: getattr(self.options, name) for name, _, _ in parameters(ExtractOptions)}
         options["features"] = _from_any_folder(self.name)
         return _load_once, (tuple(options.items()), self.settled.get("revision"))
 
 
-class FileExtractor(Extractor, ABC):
+class FileExtractor(BaseExtractor, ABC):
     """An XbowError of its methods says what is wrong with "it", the file, and what to do."""
 
     holds_gil = False  # it runs in processes, since threads would not help
@@ -83,11 +82,11 @@ class TextJob(NamedTuple):
     make_features: Callable[[], Floats]  # any worker can run it
 
 
-class TextExtractor(Extractor, ABC):
+class TextExtractor(BaseExtractor, ABC):
     medium = "text"
 
     @abstractmethod
-    def jobs(self, texts: KeptCorpus) -> Iterator[TextJob]:
+    def jobs(self, texts: KeptBlocks) -> Iterator[TextJob]:
         """Cut the work on the texts into jobs, in the order of their frames."""
 
 
@@ -117,5 +116,5 @@ def _from_any_folder(features: str) -> str:
 
 
 @lru_cache(2)
-def _load_once(options: tuple[tuple[str, Any], ...], revision: str | None) -> Extractor:
+def _load_once(options: tuple[tuple[str, Any], ...], revision: str | None) -> BaseExtractor:
     return load_extractor(ExtractOptions(**dict(options)), revision)

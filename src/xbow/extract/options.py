@@ -1,12 +1,47 @@
-"""The options that say how frames are made from recordings, images and texts."""
+"""The table of extractors. Each is a file of this package with a function `load`, from the options to the extractor."""
 
 import os
 from collections.abc import Collection
+from typing import NamedTuple
 
 from xbow.core.errors import XbowError, shown
-from xbow.core.option import names_of, option, parameters, with_options
+from xbow.core.options import names_of, option, parameters, with_options
 from xbow.core.settings import TokenOptions
-from xbow.extract.kinds import KINDS, OF_MEDIA, OF_MODELS, OF_WORD_VECTORS, kind_of
+from xbow.io.paths import ending
+
+PRETRAINED = "hf:"
+# The files that a folder is searched for. heic cannot be read, and is listed to be reported.
+ENDINGS = {
+    "audio": (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".au", ".sph", ".m4a", ".aac", ".wma", ".amr"),
+    "image": (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".avif", ".pgm", ".ppm", ".heic"),
+    "video": (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".mts", ".3gp"),
+}
+
+
+class Kind(NamedTuple):
+    module: str
+    options: tuple[str, ...]  # those that shape its frames
+
+
+_OF_IMAGES = ("max_side", "root", "position")
+KINDS = {
+    "compare": Kind("smile", ("sample_rate",)),
+    "egemaps": Kind("smile", ("sample_rate",)),
+    "mfcc": Kind("smile", ("sample_rate",)),
+    "daisy": Kind("daisy", (*_OF_IMAGES, "step", "radius")),
+    "sift": Kind("sift", _OF_IMAGES),
+}
+OF_MODELS = Kind("pretrained", ("layer",))
+OF_WORD_VECTORS = Kind("word_vectors", ("stop_chars",))
+OF_MEDIA = {"bandwidth": "audio", "frame_rate": "image"}  # the options of all extractors of a medium
+
+
+def kind_of(features: str) -> Kind:
+    return OF_MODELS if features.startswith(PRETRAINED) else KINDS.get(features, OF_WORD_VECTORS)
+
+
+def is_video(path: str) -> bool:
+    return ending(path) in ENDINGS["video"]
 
 
 @with_options
@@ -69,3 +104,25 @@ class ExtractOptions(TokenOptions):
         for name, declared, _ in parameters(ExtractOptions):
             if name in without_effect and self.changes(name):
                 raise XbowError(f"{declared.flag} has no effect with `-features {self.features}`. Leave it out.")
+
+
+@with_options
+class CbowOptions(TokenOptions):
+    # fmt: off
+    dimensions: int = option(100, "-dimensions", "Training", "The length of a vector.", "N", int, low=1, high=10_000)
+    context: int = option(
+        8, "-context", "Training", "Predict a token from up to N tokens on each side.", "N", int, low=1, high=1000)
+    rounds: int = option(10, "-rounds", "Training", "Passes over the text.", "N", int, low=1, high=100_000)
+    min_count: int = option(5, "-minCount", "Training", "Keep tokens that occur at least N times.", "N", int, low=1)
+    negative: int = option(
+        5, "-negative", "Training", "Negative samples for each token; 0 uses hierarchical softmax instead.", "N", int,
+        low=0, high=1000)
+    rate: float = option(
+        0.05, "-rate", "Training", "The learning rate at the start. It falls to 0.", "X", float, low=1e-6, high=1)
+    subsample: float = option(
+        1e-4, "-subsample", "Training", "Thin out tokens that make up more than this share of the text; 0 keeps all.",
+        "SHARE", float, low=0, high=0.5)
+    seed: int = option(
+        10, "-seed", "Training", "Seed of the random draws. A run is repeatable with one thread only.", "N",
+        int, low=0, high=(1 << 32) - 1)
+    # fmt: on

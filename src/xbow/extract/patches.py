@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from xbow.core.arrays import Floats
 from xbow.extract.options import ExtractOptions
 from xbow.extract.pictures import Pictures
@@ -17,9 +19,12 @@ class Patches(Pictures):
         self.preprocess = network.fetch(AutoImageProcessor, backend="pil")  # the same pixels, with torchvision or not
         self.n_other_tokens = 1 + getattr(network.config, "num_register_tokens", 0)
 
-    def features(self, image: Any) -> Floats:
+    def features(self, image: Any) -> tuple[Floats, Floats]:
         prepared = self.preprocess(image.convert("RGB"), return_tensors="np", input_data_format="channels_first")
-        return self.network.run(self.model, prepared["pixel_values"])[self.n_other_tokens :]
+        pixels = prepared["pixel_values"]
+        shape = np.array(pixels.shape[-2:]) // self.network.config.patch_size
+        centres = (np.indices(shape).reshape(2, -1).T + 0.5) / shape
+        return self.network.run(self.model, pixels)[self.n_other_tokens :], centres[:, ::-1].astype(np.float32)
 
 
 EXTRACTOR = Patches

@@ -10,8 +10,7 @@ from xbow.core.errors import XbowError, import_extra
 from xbow.core.limits import check_memory
 from xbow.extract import images, video
 from xbow.extract.interface import Extracted, FileExtractor, Header
-from xbow.extract.kinds import is_video
-from xbow.extract.options import ExtractOptions
+from xbow.extract.options import ExtractOptions, is_video
 
 PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid
 PIECE_PICTURES = 32  # with DAISY, their frames take about 100 MB
@@ -23,8 +22,8 @@ class Pictures(FileExtractor):
     medium = "image"
 
     @abstractmethod
-    def features(self, image: Any) -> Floats:
-        """Return the frames of one picture."""
+    def features(self, image: Any) -> tuple[Floats, Floats]:
+        """Return the frames of one picture, and the place of each as x and y from 0 to 1."""
 
     def header(self, path: str) -> Header:
         if not is_video(path):
@@ -45,10 +44,10 @@ class Pictures(FileExtractor):
 
     def frames(self, path: str, header: Header, piece: Floats | None) -> Extracted:
         if piece is None:
-            features = self.features(images.read_image(path))
-            return Extracted(features, np.zeros(len(features)))
-        parts = [self.features(picture) for picture in video.pictures_at(path, piece)]
-        return Extracted(np.vstack(parts), piece.repeat([len(part) for part in parts]))
+            features, places = self.features(images.read_image(path))
+            return Extracted(features, np.zeros(len(features)), places)
+        parts, all_places = zip(*map(self.features, video.pictures_at(path, piece)), strict=True)
+        return Extracted(np.vstack(parts), piece.repeat([len(part) for part in parts]), np.vstack(all_places))
 
 
 class Descriptors(Pictures):
@@ -63,7 +62,7 @@ class Descriptors(Pictures):
     def describe(self, grey: Floats) -> tuple[Floats, Ints]:
         """Return the descriptors, and the row and the column of each."""
 
-    def features(self, image: Any) -> Floats:
+    def features(self, image: Any) -> tuple[Floats, Floats]:
         grey = in_grey(image, self.options.max_side)
         if min(grey.shape) < self.smallest_side:
             size = f"{grey.shape[1]} by {grey.shape[0]}"
@@ -74,10 +73,10 @@ class Descriptors(Pictures):
         features, points = self.describe(grey)
         if self.options.root:
             features = np.sqrt(features / np.maximum(features.sum(axis=1, keepdims=True), np.float32(1e-30)))
+        places = (points / grey.shape)[:, ::-1]
         if self.options.position:
-            y, x = (points / grey.shape * self.options.position).astype(np.float32).T
-            features = np.column_stack([features, x, y])
-        return features
+            features = np.column_stack([features, (places * self.options.position).astype(np.float32)])
+        return features, places.astype(np.float32)
 
 
 def in_grey(image: Any, max_side: int) -> Floats:

@@ -8,12 +8,10 @@ from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from xbow.core.arrays import Floats
+from xbow.core.arrays import Floats, digest
 from xbow.core.errors import DeviceMemoryError, XbowError, import_extra
-from xbow.core.identity import digest
-from xbow.extract.interface import Extractor, digest_of_files
-from xbow.extract.kinds import PRETRAINED
-from xbow.extract.options import ExtractOptions
+from xbow.extract.interface import BaseExtractor, digest_of_files
+from xbow.extract.options import PRETRAINED, ExtractOptions
 
 
 class Family(NamedTuple):
@@ -113,7 +111,7 @@ class Network:
         finally:
             self.torch.set_num_threads(self.n_threads)
 
-    def describe(self, extractor: Extractor) -> None:
+    def describe(self, extractor: BaseExtractor) -> None:
         files = sorted(glob.glob(os.path.join(glob.escape(self.folder), "*.safetensors")))
         extractor.settled = {
             "layer": int(self.layer),
@@ -180,7 +178,7 @@ class Network:
                 logging.enable_progress_bar()
 
 
-def load(options: ExtractOptions, revision: str | None) -> Extractor:
+def load(options: ExtractOptions, revision: str | None) -> BaseExtractor:
     network = Network(options, revision)
     extractor = import_module(f"{__package__}.{network.family.module}").EXTRACTOR(options, network)
     network.describe(extractor)

@@ -6,8 +6,7 @@ from xbow.core.arrays import Floats, Ints
 from xbow.core.errors import XbowError
 from xbow.extract import video
 from xbow.extract.interface import Extracted, Header
-from xbow.extract.kinds import is_video
-from xbow.extract.options import ExtractOptions
+from xbow.extract.options import ExtractOptions, is_video
 from xbow.extract.pictures import Descriptors
 
 SMALLEST_SIDE = 6  # pixels; below this there is no octave

@@ -55,7 +55,7 @@ class Smile(FileExtractor):
         signal = signal * np.float32(32768) / np.float32(32767)  # the decoders' full scale, and openSMILE's
         is_over = Event()
         describe = partial(self._describe, signal, is_over)
-        features, times = _aside(describe, is_over) if current_thread() is main_thread() else describe()
+        features, times, _ = _aside(describe, is_over) if current_thread() is main_thread() else describe()
         return Extracted(features, np.round(header.start + times, 9))
 
     def _describe(self, signal: Floats, is_over: Event) -> Extracted:

@@ -7,7 +7,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
-from xbow.engine.corpus import KeptCorpus, same
+from xbow.engine.blocks import KeptBlocks, same
 from xbow.extract.interface import TextExtractor, TextJob
 from xbow.extract.options import ExtractOptions
 from xbow.extract.pretrained import Network
@@ -34,7 +34,7 @@ class Tokens(TextExtractor):
         is_offset = hasattr(self.model.embeddings, "padding_idx")
         self.longest = min(self.tokeniser.model_max_length, n_positions - RESERVED_POSITIONS * is_offset)
 
-    def jobs(self, texts: KeptCorpus) -> Iterator[TextJob]:
+    def jobs(self, texts: KeptBlocks) -> Iterator[TextJob]:
         for block in texts.map("tokenising", same):
             windows: list[Window] = []
             rows: list[int] = []

@@ -11,13 +11,13 @@ from xbow.core import limits, log
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, shown
 from xbow.core.frames import Frames
-from xbow.encode.terms import split_tokens
-from xbow.engine.corpus import KeptCorpus, same
+from xbow.encoding.terms import split_tokens
+from xbow.engine.blocks import KeptBlocks, same
+from xbow.extract.cbow import token_counts
 from xbow.extract.interface import TextExtractor, TextJob, digest_of_files
 from xbow.extract.options import ExtractOptions
-from xbow.formats.word_vectors import n_dimensions_of, read_word_vectors
+from xbow.io.word_vectors import n_dimensions_of, read_word_vectors
 from xbow.kernels.parallel import slices
-from xbow.learn.word_vectors import token_counts
 
 ZEROS = -1  # the word of a name that has no known token
 
@@ -28,7 +28,7 @@ class WordVectorFrames(TextExtractor):
         self.headings = [f"vector_{number}" for number in range(n_dimensions_of(self.name))]
         self.settled = {"checksum": _checksum(self.name), "digest": digest_of_files([self.name])}
 
-    def jobs(self, texts: KeptCorpus) -> Iterator[TextJob]:
+    def jobs(self, texts: KeptBlocks) -> Iterator[TextJob]:
         """A name without any token that has a vector gets one frame of zeros, or it would have no bag."""
         counts = token_counts(texts, self.options.stop_chars)
         known = read_word_vectors(self.name, counts["key"])
@@ -70,9 +70,9 @@ def _look_up(stop_chars: str, lookup: pl.Enum, block: Frames) -> tuple[Ints, Int
 
 def _names_with_words(look_up: Callable[[Frames], tuple[Ints, Ints]], block: Frames) -> pl.DataFrame:
     """Return the block's names, each with its first row and whether it has a known token here."""
-    owners, firsts = np.unique(block.owners, return_index=True)
-    has_word = np.isin(owners, block.owners[look_up(block)[0]])
-    return pl.DataFrame({"name": block.names["name"][owners], "row": firsts, "known": has_word})
+    recordings, firsts = np.unique(block.recordings, return_index=True)
+    has_word = np.isin(recordings, block.recordings[look_up(block)[0]])
+    return pl.DataFrame({"name": block.names["name"][recordings], "row": firsts, "known": has_word})
 
 
 def _blank_rows(blocks: list[pl.DataFrame]) -> list[Ints]:

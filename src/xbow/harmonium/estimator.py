@@ -12,13 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError
-from xbow.core.option import documented
-from xbow.formats.staging import single_output
+from xbow.core.options import documented
 from xbow.harmonium.model import HarmoniumModel, Views
 from xbow.harmonium.model_file import read_model, write_model
 from xbow.harmonium.options import TrainingOptions
 from xbow.harmonium.training import train
 from xbow.harmonium.views import as_views
+from xbow.io.staging import single_output
 from xbow.kernels.parallel import threads
 
 _INPUT = {"accept_sparse": "csr", "dtype": np.float32}

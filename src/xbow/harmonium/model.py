@@ -7,6 +7,7 @@ With binary inputs x, standardised real inputs z and Gaussian hidden units h,
 The mean of h given the inputs, v = x W + z U, is the learned representation, and the class is the argmax of V v.
 """
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,7 @@ from scipy.sparse import csr_array
 
 from xbow.core.arrays import Floats, Matrix, Sparse, to_dense
 from xbow.core.limits import check_bags
-from xbow.core.model import Scaling
-from xbow.core.record import record
-from xbow.kernels.scaling import scale
+from xbow.kernels.scaling import Scaling, scale
 
 
 class Weights(NamedTuple):
@@ -30,7 +29,7 @@ class Weights(NamedTuple):
         return x @ self.w + z @ self.u
 
 
-@record
+@dataclass(eq=False)
 class Views:
     """Samples as they were read: the binary views side by side, and the real ones."""
 
@@ -48,7 +47,7 @@ class Views:
         return scale(to_dense(self.real), scaling)
 
 
-@record
+@dataclass(eq=False)
 class HarmoniumModel:
     """All that a model file stores."""
 

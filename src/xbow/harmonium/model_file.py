@@ -7,10 +7,10 @@ from typing import IO, Any
 import numpy as np
 
 from xbow.core.arrays import Floats
-from xbow.core.model import Scaling
-from xbow.formats.lines import Lines
-from xbow.formats.writers.numbers import matrix_text
 from xbow.harmonium.model import HarmoniumModel, Weights
+from xbow.io.lines import Lines
+from xbow.io.writers.numbers import matrix_text
+from xbow.kernels.scaling import Scaling
 
 VERSION = 1
 

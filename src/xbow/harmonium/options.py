@@ -1,6 +1,6 @@
 """How to train a harmonium: the options that the command and the Python class share."""
 
-from xbow.core.option import Options, option, with_options
+from xbow.core.options import Options, option, with_options
 
 C2 = 1000.0
 

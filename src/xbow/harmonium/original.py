@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,8 @@ from scipy.sparse import csr_array
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import shown
 from xbow.core.labels import as_labels
-from xbow.core.record import record
-from xbow.formats.lines import Lines
-from xbow.formats.sparse_pairs import MAX_INDEX, parse_pairs, split_words
+from xbow.io.lines import Lines
+from xbow.io.sparse_pairs import MAX_INDEX, parse_pairs, split_words
 
 _LIMITS = {"cd max iter": "cd_steps", "em max iter": "rounds"}
 _TOLERANCES = {"cd convergence": "cd_tolerance", "em convergence": "tolerance"}
@@ -22,7 +22,7 @@ _PATHS = ("train-data", "test-data")
 _KEYS = (*_LIMITS, *_TOLERANCES, "class number", *_WIDTHS, *_PATHS)
 
 
-@record
+@dataclass(eq=False)
 class Experiment:
     paths: list[str]  # of the training and the test data
     widths: list[int]  # of the text, the SIFT and the real view
@@ -30,8 +30,8 @@ class Experiment:
     training: dict[str, Any]  # under the names of TrainingOptions
 
 
-@record
-class Partition:
+@dataclass(eq=False)
+class Split:
     index: pl.DataFrame  # name, label_0
     binary: list[Matrix]  # text and SIFT
     real: Floats
@@ -61,7 +61,7 @@ def read_experiment(path: str, encoding: str) -> Experiment:
     return Experiment([found[key] for key in _PATHS], widths, found.get("class number"), training)
 
 
-def read_partitions(experiment: Experiment, encoding: str) -> list[Partition]:
+def read_partitions(experiment: Experiment, encoding: str) -> list[Split]:
     n_text, n_sift, n_real = experiment.widths
     files = [_DataFile(path, encoding, n_real) for path in experiment.paths]
     labels = pl.concat([file.index["label_0"] for file in files])
@@ -71,7 +71,7 @@ def read_partitions(experiment: Experiment, encoding: str) -> list[Partition]:
         raise files[row >= n_train].error(problem, row if row < n_train else row - n_train)
     # The README does not say whether terms count from 0 or 1, or whether SIFT terms follow on from the text's.
     texts, sifts = _views(files, 0, n_text, [0, 1]), _views(files, 1, n_sift, [0, 1, n_text, n_text + 1])
-    return [Partition(file.index, views, file.real) for file, *views in zip(files, texts, sifts, strict=True)]
+    return [Split(file.index, views, file.real) for file, *views in zip(files, texts, sifts, strict=True)]
 
 
 class _DataFile:

@@ -13,7 +13,7 @@ from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import XbowError
 from xbow.core.limits import check_memory
-from xbow.core.progress import track
+from xbow.core.log import track
 from xbow.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
 from xbow.harmonium.model import HarmoniumModel, Views, Weights
 from xbow.harmonium.options import C2, TrainingOptions

@@ -8,17 +8,16 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix, side_by_side, to_dense, to_sparse
-from xbow.core.bags import BagTable
+from xbow.core.bags import BagBatches, has_names, time_columns
 from xbow.core.errors import XbowError, shown
-from xbow.core.index import has_names, time_columns
 from xbow.core.limits import check_bags
-from xbow.encode.align import align_names, lacking_error, merged_remarks
+from xbow.engine.plan import align_names, lacking_error, merged_metadata
 from xbow.harmonium.model import Views
 
 SAME_SAMPLES = "Give views of the same samples, with the names spelled alike."
 
 
-def join_views(bags: Sequence[BagTable], paths: Sequence[str], n_binary: int) -> tuple[pl.DataFrame, Views]:
+def join_views(bags: Sequence[BagBatches], paths: Sequence[str], n_binary: int) -> tuple[pl.DataFrame, Views]:
     """Return the samples' index and values in the order of the first view with names. Binary views come first."""
     named = {path: own.index for path, own in zip(paths, bags, strict=True) if has_names(own.index)}
     orders, lead = _orders(named), next(iter(named), paths[0])
@@ -31,14 +30,18 @@ def join_views(bags: Sequence[BagTable], paths: Sequence[str], n_binary: int) ->
                     f"have ({len(first):,} in {lead}). Write every view with -writeName."
                 )
             log.warning(f"{path} has no names; matching its bags by their order")
-    bags = [own.take(orders[path]) if path in orders else own for path, own in zip(paths, bags, strict=True)]
-    remarks = merged_remarks(first["name"], {path: own.index for path, own in zip(paths, bags, strict=True)})
-    index, values = first.select("name", *time_columns(first)).hstack(list(remarks)), [own.values for own in bags]
+    bags = [_ordered(own, orders[path]) if path in orders else own for path, own in zip(paths, bags, strict=True)]
+    metadata = merged_metadata(first["name"], {path: own.index for path, own in zip(paths, bags, strict=True)})
+    index, values = first.select("name", *time_columns(first)).hstack(list(metadata)), [own.values for own in bags]
     for counts, path in zip(values[:n_binary], paths, strict=False):
         if counts.min() < 0:
             raise XbowError(f"{path} has negative values, so it holds no counts. Give it with -real, not -binary.")
     views = as_views(values[:n_binary], values[n_binary:], len(index))
     return index, replace(views, headings=tuple(own.headings for own in bags))
+
+
+def _ordered(bags: BagBatches, rows: Ints) -> BagBatches:
+    return replace(bags, index=bags.index[rows], batches=[bags.values[rows]])
 
 
 def as_views(binary: Sequence[Matrix], real: Sequence[Matrix], n_samples: int) -> Views:

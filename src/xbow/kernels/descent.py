@@ -1,10 +1,20 @@
 """Near words by descent of a vocabulary tree (Nistér and Stewénius, CVPR 2006), with a beam."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.model import Tree
 from xbow.kernels.parallel import CACHE_BYTES, slices
+
+MOST_CHILDREN = 1024
+
+
+class Tree(NamedTuple):
+    """The inner nodes of a vocabulary tree whose leaves are the words. Node 0 is the root."""
+
+    centres: Floats  # (n_inner, n_features)
+    parents: Ints  # (n_inner + n_words,): the inner node above each inner node, then above each word; the root has -1
 
 
 class Descender:

@@ -1,20 +1,85 @@
-"""Grouping rows and adding them up."""
+"""RowSource that are computed when they are read, so that a changed copy of a large array need not be held."""
 
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask, Matrix, Sparse
-from xbow.core.frames import Roster
+from xbow.core.frames import RecordingIndex
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
-from xbow.kernels.rows import Rows, gathered
-from xbow.kernels.tiles import Tiles
+
+
+@dataclass(eq=False)
+class LazyRows:
+    """Stands in for an array of `shape` that is only read by rows. `read` must return a new array."""
+
+    shape: tuple[int, ...]
+    read: Callable[[slice | Ints], Floats]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice | Ints) -> Floats:
+        return self.read(rows)
+
+
+RowSource: TypeAlias = Floats | LazyRows
+
+
+def gathered(rows: RowSource, indexes: Ints) -> Floats:
+    """Return rows[indexes], for indexes of any shape."""
+    if isinstance(rows, np.ndarray) and rows.flags.c_contiguous:  # `take` is faster, but would first copy any other
+        return rows.take(indexes, axis=0)
+    return rows[indexes.ravel()].reshape(*indexes.shape, rows.shape[1])
+
+
+def subset(rows: RowSource, indexes: Ints) -> LazyRows:
+    """Stand in for rows[indexes]."""
+    return LazyRows((len(indexes), rows.shape[1]), lambda part: gathered(rows, indexes[part]))
+
+
+def divided(rows: RowSource, divisors: Floats) -> LazyRows:
+    """Stand in for rows / divisors."""
+    return LazyRows(rows.shape, lambda part: rows[part] / divisors)
+
+
+TILES_A_GROUP = 3  # a group's last tile is half empty on average, so this wastes a sixth
+
+
+class Tiles:
+    """Each tile has `size` rows of one group. `groups` has each tile's group, in ascending order.
+
+    >>> Tiles(np.array([1, 0, 1, 1]), n_groups=2, least=2, most=2).rows(slice(None))[0].tolist()
+    [[1, 1], [0, 2], [3, 3]]
+    """
+
+    def __init__(self, groups: Ints, n_groups: int, *, least: int, most: int) -> None:
+        self.size = max(least, min(len(groups) // (TILES_A_GROUP * n_groups), most))
+        self.order = np.argsort(groups.astype(np.min_scalar_type(n_groups)), kind="stable")  # short types sort faster
+        counts = np.bincount(groups, minlength=n_groups)
+        n_tiles = -(-counts // self.size)
+        self.groups = np.repeat(np.arange(n_groups), n_tiles)
+        self.stops = np.cumsum(counts)[self.groups]
+        n_earlier = np.arange(len(self.groups)) - self.groups.searchsorted(self.groups)
+        self.starts = self.stops - counts[self.groups] + self.size * n_earlier
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def rows(self, tiles: slice) -> tuple[Ints, Mask]:
+        """Return the row numbers (n_tiles, size), and which of them only repeat a group's last row to fill its tile."""
+        places = self.starts[tiles, None] + np.arange(self.size)
+        lasts = self.stops[tiles, None] - 1
+        return self.order[np.minimum(places, lasts)], places > lasts
+
 
 T = TypeVar("T")
 
 RANGES_AT_ONCE = 32
+MERGE_ROWS = 2_000_000
 OTHER_INPUTS = " and the other inputs"
 WIDE_ROW, LARGE_GROUP = 32, 6  # with fewer columns, or fewer rows in the average group, tiles do not pay
 
@@ -44,7 +109,7 @@ def distinct(values: Ints) -> Ints:
     return ordered[np.diff(ordered, prepend=ordered[:1] - 1) != 0]
 
 
-def sum_groups(rows: Rows, groups: Ints, n_groups: int) -> Floats:
+def sum_groups(rows: RowSource, groups: Ints, n_groups: int) -> Floats:
     """Return the float64 sum of each group's rows, of shape (n_groups, n_columns)."""
     n_rows, n_columns = rows.shape
     sums = np.zeros((n_groups, n_columns))
@@ -105,15 +170,19 @@ def places_in_groups(groups: Ints) -> Ints:
     return places
 
 
-def join_rosters(rosters: Sequence[Roster]) -> tuple[Roster, Ints]:
-    """Return one roster for all, and the place in it of each of their names, roster after roster."""
-    if len(rosters) == 1:
-        return rosters[0], np.arange(len(rosters[0]))
-    names, places = factorise(pl.concat([roster.names for roster in rosters]))
+def join_indexes(indexes: Sequence[RecordingIndex]) -> tuple[RecordingIndex, Ints]:
+    """Return one index for all, and the place in it of each of their names, index after index."""
+    if len(indexes) == 1:
+        return indexes[0], np.arange(len(indexes[0]))
+    names, places = factorise(pl.concat([index.names for index in indexes]))
     last_times = np.zeros(len(names), np.float32)
-    np.maximum.at(last_times, places, np.concatenate([roster.last_times for roster in rosters]))
-    origin = rosters[0].origin.removesuffix(OTHER_INPUTS)
-    return Roster(origin if rosters[-1].origin == origin else origin + OTHER_INPUTS, names, last_times), places
+    np.maximum.at(last_times, places, np.concatenate([index.last_times for index in indexes]))
+    first_times = np.full(len(names), np.inf, np.float32)
+    np.minimum.at(first_times, places, np.concatenate([index.first_times for index in indexes]))
+    origin = indexes[0].origin.removesuffix(OTHER_INPUTS)
+    return RecordingIndex(
+        origin if indexes[-1].origin == origin else origin + OTHER_INPUTS, names, first_times, last_times
+    ), places
 
 
 class Pile(Generic[T]):
@@ -136,6 +205,14 @@ class Pile(Generic[T]):
             self.items = [self.merge(self.items)]
         self.merged_size, self.new_size = self.size(self.items[0]), 0
         return self.items[0]
+
+
+def add_counts(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Add up tables of `key` and `count`, in memory that grows with the distinct keys only."""
+    pile = Pile[pl.DataFrame](lambda pending: pl.concat(pending).group_by("key").sum(), len, MERGE_ROWS)
+    for table in tables:
+        pile.add(table)
+    return pile.total()
 
 
 def sum_ranges(rows: Matrix, starts: Ints, stops: Ints) -> Matrix:

@@ -12,8 +12,8 @@ from itertools import pairwise
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints, Mask
+from xbow.kernels.groups import RowSource, subset
 from xbow.kernels.parallel import CACHE_BYTES, for_slices, imap, slices
-from xbow.kernels.rows import Rows, subset
 from xbow.kernels.scores import ARGMIN_UP_TO, extend, fold, lowest, rounding, table_slices
 
 DIFFERENCE_COST = 32  # one distance by differences takes as long as so many scores in float64
@@ -32,7 +32,7 @@ class Searcher:
     def double(self) -> Floats:
         return fold(self.words, self.centre, np.float64)
 
-    def nearest(self, frames: Rows, ranks: Sequence[int] = (1,)) -> Ints:
+    def nearest(self, frames: RowSource, ranks: Sequence[int] = (1,)) -> Ints:
         """Return word indexes of shape (n_frames, max(ranks)).
 
         For each r in the ascending `ranks`, the first r columns hold the r nearest words, in any order.
@@ -148,7 +148,7 @@ class Searcher:
         return owners, words[np.lexsort((distances, owners))], np.arange(len(owners)) - owners.searchsorted(owners)
 
 
-def squared_distances(frames: Rows, words: Floats, indexes: Ints) -> Floats:
+def squared_distances(frames: RowSource, words: Floats, indexes: Ints) -> Floats:
     """Return |frame - word|² in float64 for word indexes of shape (n_frames, n_nearest)."""
     result = np.empty(indexes.shape)
     for rows in slices(len(frames), 8 * indexes.shape[1] * words.shape[1]):
@@ -158,7 +158,7 @@ def squared_distances(frames: Rows, words: Floats, indexes: Ints) -> Floats:
     return result
 
 
-def nearest_with_errors(frames: Rows, words: Floats) -> tuple[Ints, Floats]:
+def nearest_with_errors(frames: RowSource, words: Floats) -> tuple[Ints, Floats]:
     """Return each frame's nearest word, and its squared distance from it."""
     searcher = Searcher(words)
     labels, errors = np.empty(len(frames), np.intp), np.empty(len(frames))

@@ -15,7 +15,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from xbow.core.errors import XbowError
-from xbow.core.progress import setting
+from xbow.core.log import setting
 
 T = TypeVar("T")
 

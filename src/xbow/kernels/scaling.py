@@ -1,17 +1,35 @@
 """Column statistics that add up over blocks, and the scalings made from them."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from xbow.core.arrays import Floats
-from xbow.core.model import Scaling, ScalingKind
-from xbow.core.record import record
 from xbow.kernels.parallel import slices
 
+ScalingKind: TypeAlias = Literal["standardize", "normalize"]
 
-@record
-class Summary:
+
+class Scaling(NamedTuple):
+    """Maps x to (x - shift) / divisor, column by column."""
+
+    kind: ScalingKind
+    shifts: Floats
+    divisors: Floats
+
+    def take(self, columns: list[int]) -> "Scaling":
+        return Scaling(self.kind, self.shifts[columns], self.divisors[columns])
+
+    def spread(self, columns: list[int], n_columns: int) -> "Scaling":
+        """Move the entries to these columns of a longer row, which has openXBOW's placeholders elsewhere."""
+        shifts = np.full(n_columns, np.inf if self.kind == "normalize" else 0, np.float32)
+        divisors = np.ones(n_columns, np.float32)
+        shifts[columns], divisors[columns] = self.shifts, self.divisors
+        return Scaling(self.kind, shifts, divisors)
+
+
+class Summary(NamedTuple):
     """Of some rows: the means and the summed squared deviations to standardize, the extremes to normalize."""
 
     n_rows: int

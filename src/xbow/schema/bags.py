@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Mask
+from xbow.core.bags import PREDICTION, TIME_COLUMNS
 from xbow.core.errors import XbowError
-from xbow.core.index import PREDICTION, TIME_COLUMNS
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
-from xbow.formats.readers.table import Head, Table
+from xbow.io.readers.table import Head, Table
 from xbow.schema import headings
 from xbow.schema.choice import STEM, Choice, Naming
 from xbow.schema.column import Column, Kind

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from xbow.core.errors import XbowError, nearest, shown
-from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, heading_of
-from xbow.core.option import as_list
+from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, heading_of, parse_layout
+from xbow.core.options import as_list
 from xbow.core.settings import ColumnOptions
-from xbow.formats.attributes import parse_layout
-from xbow.formats.readers.table import Head
+from xbow.io.readers.table import Head
 
 STEM, ROW = "{stem}", "{row}"
 Naming: TypeAlias = tuple[int | str, ...]  # what a name is joined from: columns, STEM and ROW

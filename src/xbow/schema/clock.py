@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.core.limits import MAX_TIME
-from xbow.core.spelling import advice
 from xbow.schema import headings
 from xbow.schema.column import Column, Kind
 

@@ -10,8 +10,7 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints
 from xbow.core.cells import DATE_TIME, DURATION, is_missing, seconds
 from xbow.core.layout import heading_of
-from xbow.formats.readers.sample import Sample
-from xbow.formats.readers.table import Declared, Head
+from xbow.io.readers.table import Declared, Head, Sample
 from xbow.schema import headings
 
 FEW = 20  # distinct values: as many as there may be classes

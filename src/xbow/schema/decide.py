@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from xbow.core.errors import XbowError, some
-from xbow.core.index import metadata_column
+from xbow.core.bags import metadata_column
+from xbow.core.errors import XbowError, advice, some
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
 from xbow.core.names import NAMELESS
 from xbow.core.settings import Settings
-from xbow.core.spelling import advice
-from xbow.formats.readers.table import Table
+from xbow.io.readers.table import Table
 from xbow.schema import bags, headings, report, stored
 from xbow.schema.choice import (
     ROW,
@@ -63,11 +62,15 @@ class Decision:
     @cached_property
     def schema(self) -> Schema:
         """The schema for the long read, in which a number that has been steady so far is a feature."""
-        if self.expected:
-            return self._for_codebook(self.expected)
-        if self.rules:
+        if not self.expected and self.rules:
             self._stop_if_in_doubt(self.rules)
-        return self._schema(self.choice, self.rules)
+        schema = self._for_codebook(self.expected) if self.expected else self._schema(self.choice, self.rules)
+        if schema.energy and schema.layout.roles[schema.energy[0] :][:1] not in (FEATURE, IGNORED):
+            raise XbowError(
+                f"-e needs a numeric column, but column {schema.energy[0] + 1} of {self.table.origin} is none when read "
+                f"as {schema.layout}. Count the columns from 1, the name included."
+            )
+        return schema
 
     def settle(self, later: Mapping[int, Column], varying: frozenset[int], n_steps: int) -> tuple[Schema, list[str]]:
         """Return the final schema and the warnings, given what all rows have shown of the watched columns."""
@@ -206,6 +209,7 @@ class Decision:
             clock=self._clock(layout, is_final=choice.is_final) if takes_times else None,
             frame_step=options.frame_step if takes_times and TIME not in layout.roles else None,
             success=self.known.success if rules else None,
+            energy=options.energy and (int(options.energy[0]) - 1, float(options.energy[1])),
             missing=options.missing,
             by_file=needs.by_file,
             has_real_unknown=bool(has_cells and not self._names(naming).is_in(NAMELESS).all()),
@@ -225,7 +229,8 @@ class Decision:
                 if stored.fits(expected, layout, has_own_features=own_features):
                     if rules and (self.known.face in rules.varying or not expected.layout):
                         self._stop_if_in_doubt(replace(rules, choice=rules.choice.with_features(layout.groups)))
-                    return self._schema(choice, rules, layout)
+                    schema = self._schema(choice, rules, layout)
+                    return stored.in_stored_order(expected, schema, origin, has_own_features=own_features)
         raise stored.misfit(expected, self._layout(self.choice, self.rules), origin)
 
     @cached_property

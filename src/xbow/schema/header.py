@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from xbow.core.cells import MISSING
-from xbow.core.option import as_list
+from xbow.core.options import as_list
 from xbow.core.settings import ColumnOptions
-from xbow.formats.readers.sample import Sample
-from xbow.formats.readers.table import Head
+from xbow.io.readers.table import Head, Sample
 from xbow.schema import headings
 from xbow.schema.choice import is_match, patterns_of
 from xbow.schema.column import NEARLY_ALL, Column, Kind, columns_of

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from xbow.core.bags import label_columns
 from xbow.core.cells import as_numbers
-from xbow.core.index import label_columns
 from xbow.core.layout import FEATURE, LABEL
 from xbow.core.names import match_names
 from xbow.schema.choice import is_match

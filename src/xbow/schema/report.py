@@ -6,10 +6,9 @@ from itertools import groupby
 
 import polars as pl
 
-from xbow.core.errors import XbowError, counted, shown, some
+from xbow.core.errors import XbowError, advice, counted, shown, some
 from xbow.core.layout import IGNORED, LABEL, TEXT, TIME, Layout, heading_of
-from xbow.core.spelling import advice
-from xbow.formats.readers.table import Declared, Head, Table
+from xbow.io.readers.table import Declared, Head, Table
 from xbow.schema import headings
 from xbow.schema.choice import ROW, STEM, Choice, Naming
 from xbow.schema.column import Column, Kind

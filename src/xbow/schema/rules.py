@@ -11,7 +11,7 @@ import numpy as np
 
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME
 from xbow.core.limits import MAX_TIME
-from xbow.formats.readers.table import Declared
+from xbow.io.readers.table import Declared
 from xbow.schema import headings
 from xbow.schema.choice import ROW, STEM, Choice, Naming
 from xbow.schema.column import Column, Kind

@@ -6,7 +6,7 @@ from enum import Enum, auto
 import polars as pl
 
 from xbow.core.layout import TEXT, Layout
-from xbow.formats.readers.table import Request
+from xbow.io.readers.table import Request
 from xbow.schema.choice import Naming
 from xbow.schema.clock import Clock
 
@@ -38,6 +38,7 @@ class Schema:
 
     layout: Layout
     naming: Naming
+    features: list[int] | None = None  # in the order in which a stored model takes them, if there is one
     labels: tuple[int, ...] = ()  # the label columns that are read
     metadata: dict[str, int] = field(default_factory=dict)  # for each such column of the index, the table's column
     clock: Clock | None = None  # if times are read
@@ -55,13 +56,9 @@ class Schema:
         return bool(self.clock or self.frame_step)
 
     @property
-    def label_names(self) -> tuple[str, ...]:
-        return tuple(self.layout.headings[column] if self.layout.headings else "" for column in self.labels)
-
-    @property
     def numbers(self) -> list[int]:
         """The columns to read as float32: the features, then the energy if it is none of them."""
-        features = self.layout.features
+        features = self.features or self.layout.features
         return features if not self.energy or self.energy[0] in features else [*features, self.energy[0]]
 
     @property

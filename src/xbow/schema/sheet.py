@@ -8,11 +8,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from xbow.core.errors import XbowError, some
-from xbow.core.index import metadata_column
+from xbow.core.bags import metadata_column
+from xbow.core.errors import XbowError, advice, some
 from xbow.core.names import bare_names, match_names
-from xbow.core.spelling import advice
-from xbow.formats.readers.table import Head
+from xbow.io.readers.table import Head
 from xbow.schema import headings
 from xbow.schema.choice import STEM, is_match, label_number, numbered_label, patterns_of, select
 from xbow.schema.column import Column, Kind

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, first_difference, shown
 from xbow.core.layout import FEATURE, IGNORED, LABEL, MOST_DIGITS, NAME, TEXT, TIME, Layout
-from xbow.formats.readers.table import Declared, Head
+from xbow.io.readers.table import Declared, Head
 from xbow.schema import headings
 from xbow.schema.choice import Choice, with_naming
 from xbow.schema.column import Column, Kind
 from xbow.schema.rules import Role, Rules
+from xbow.schema.schema import Schema
 
 
 class Expected(NamedTuple):
@@ -23,6 +24,7 @@ class Expected(NamedTuple):
     name: str | None  # -name, as it was given
     widths: list[int]  # how many features each of its parts has
     has_text: bool
+    energy: tuple[int, float] | None
 
 
 def stored_choices(
@@ -124,7 +126,7 @@ def _by_heading(stored: Layout, head: Head) -> list[dict[int, str]]:
     """Return the stored role of each column, if the input has the headings of all features and texts."""
     if not (stored.headings and head.headings and headings.say_something(head.headings)):
         return []
-    old, new = comparable(stored.headings, head.headings)
+    old, new = _comparable(stored.headings, head.headings)
     if old == new:
         return [dict(enumerate(stored.roles))]
     known = dict(zip(old, stored.roles, strict=True))
@@ -132,7 +134,7 @@ def _by_heading(stored: Layout, head: Head) -> list[dict[int, str]]:
     return [{column: known[own] for column, own in enumerate(new) if own in known}] if needed <= set(new) else []
 
 
-def comparable(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[list[str], list[str]]:
+def _comparable(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """Return both in small letters, unless the letter case tells columns apart, as in OpenFace's x_0 and X_0."""
     lower = [heading.strip().lower() for heading in old], [heading.strip().lower() for heading in new]
     return lower if len(set(lower[0])) == len(set(old)) else (list(old), list(new))
@@ -170,3 +172,54 @@ def _as_openxbow(columns: list[Column]) -> list[dict[int, str]]:
             roles[column.place] = IGNORED if is_declared and column.declared is not Declared.CLASSES else LABEL
     has_time = len(columns) > 1 and columns[1].mostly_rises
     return [roles | {0: NAME}, *([roles | {0: NAME, 1: TIME}] if has_time else [])]
+
+
+def in_stored_order(expected: Expected, schema: Schema, origin: str, *, has_own_features: bool) -> Schema:
+    """Return the schema that gives the features as the codebook takes them, wherever they stand in this input."""
+    stored, layout = expected.layout, schema.layout
+    if stored is None:
+        return replace(schema, energy=expected.energy)
+    by_name = _match_headings(stored, layout, origin, has_own_features=has_own_features)
+    moved = dict(zip(stored.features, by_name or layout.features, strict=True))
+    if by_name or not has_own_features or len(layout.groups) < len(stored.groups):
+        groups = [tuple(moved[column] for column in group) for group in stored.groups.values()]
+    else:
+        groups = list(layout.groups.values())
+    layout = replace(layout, groups=dict(zip(stored.groups, groups, strict=True)))
+    energy = expected.energy and (_energy_column(expected.energy[0], stored, layout, moved), expected.energy[1])
+    return replace(schema, layout=layout, features=list(moved.values()), energy=energy)
+
+
+def _match_headings(stored: Layout, layout: Layout, origin: str, *, has_own_features: bool) -> list[int] | None:
+    """Return the input's column for each stored feature, if their headings decide it."""
+    own_headings = [
+        tuple(own.headings[column] for column in own.features) if own.headings else () for own in (stored, layout)
+    ]
+    if not all(map(headings.say_something, own_headings)):
+        return None
+    old, new = _comparable(*own_headings)
+    places = dict(zip(new, layout.features, strict=True))
+    if old == new:
+        return None
+    if len(places) == len(new) and places.keys() == set(old):
+        return [places[heading] for heading in old]
+    if has_own_features:
+        return None
+    was, now = first_difference(old, new)
+    raise XbowError(
+        f"{origin} has the feature {shown(own_headings[1][new.index(now)])} where the codebook has "
+        f"{shown(own_headings[0][old.index(was)])}. If they are the same features in the same order, give {layout}."
+    )
+
+
+def _energy_column(column: int, stored: Layout, layout: Layout, moved: dict[int, int]) -> int:
+    if column in moved:
+        return moved[column]
+    if stored.headings and layout.headings and stored.headings[column] in layout.headings:
+        return layout.headings.index(stored.headings[column])
+    if all(source == target for source, target in moved.items()):
+        return column
+    raise XbowError(
+        f"The codebook takes the energy from column {column + 1}, which this input has elsewhere or not at all. "
+        "Lay the columns out as in the training file."
+    )

@@ -1,0 +1,315 @@
+"""The options of each task. They need no heavy import, so that the help is instant."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, Union
+
+from xbow.core.errors import XbowError, shown
+from xbow.core.limits import MAX_WORDS
+from xbow.core.options import Options, as_list, names_of, option, with_options
+from xbow.core.settings import ColumnOptions, Settings, ThreadOptions, check_encoding
+from xbow.extract.options import CbowOptions, ExtractOptions
+from xbow.harmonium.options import TrainingOptions
+from xbow.reading.options import InputOptions
+
+if TYPE_CHECKING:
+    from xbow.model import Model
+
+
+class Fitted(Protocol):
+    """A fitted BagOfWords."""
+
+    model_: "Model"
+
+
+class Splitter(Protocol):
+    """One of scikit-learn's ways to make folds."""
+
+    def split(self, X: Any, y: Any, groups: Any) -> Iterable[Any]: ...
+
+
+PathLike: TypeAlias = str | os.PathLike[str]
+ModelLike: TypeAlias = Union[PathLike, "Model", Fitted]  # Model is slow to import
+
+PICTURES = (".png", ".svg", ".pdf")
+# The options that a codebook settles, and that only learning takes.
+LEARNING = names_of(Settings) - names_of(ColumnOptions) - {"window", "frame_step"}
+
+
+@with_options
+class WritingOptions(Options):
+    # fmt: off
+    write_name: bool = option(False, "-writeName", "Output", "Write each bag's name.")
+    write_time: bool = option(
+        False, "-writeTimeStamp", "Output", "Write each window's centre, or each segment's start and end.")
+    no_labels: bool = option(False, "-noLabels", "Output", "Write no labels.")
+    csv_header: bool = option(False, "-csvHeader", "Output", "Start CSV files with a row of headings.")
+    csv_separator: str = option(";", "-csvSep", "Output", r"The separator in CSV files; \t is a tab.", "TEXT")
+    arff_labels: tuple[str, ...] = option(
+        (), "-arffLabels", "Output", "The classes that an ARFF file declares. Without it, those of the codebook's "
+        "training set, or else those that occur.", "CLASS", listed=True)
+    # fmt: on
+
+    @property
+    def separator(self) -> str:
+        return self.csv_separator.replace(r"\t", "\t")
+
+    def check(self) -> None:
+        super().check()
+        is_in_cells = any(char.isalnum() or char in "'\".+-()?_\r\n" or not char.isascii() for char in self.separator)
+        if is_in_cells or not self.separator:
+            raise XbowError(f"-csvSep {shown(self.csv_separator)} could be part of a cell. Use ; or , or \\t.")
+        classes = as_list(self.arff_labels)
+        if "" in classes or "?" in classes or len(set(classes)) < len(classes):
+            raise XbowError(f"-arffLabels takes different classes, without ?; found {','.join(classes)}.")
+
+
+@with_options
+class CodebookOptions(InputOptions):
+    # fmt: off
+    codebook: ModelLike | None = option(
+        None, "-b", "Files", "Apply this codebook, or the words in this .npy file, instead of learning. What it stores "
+        "wins over options.", "FILE", object)
+    codebook_encoding: str = option(
+        "utf-8", "-codebookEncoding", "Files", "The encoding of -b, for a dictionary that openXBOW wrote in another.",
+        "NAME")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        check_encoding(self.codebook_encoding)
+
+
+@with_options
+class BagOptions(WritingOptions, CodebookOptions):
+    # fmt: off
+    output: PathLike | tuple[PathLike, ...] = option(
+        (), "-o", "Files", "Where to write the bags: .arff, .csv, .libsvm, .parquet or .npz; - is CSV on standard "
+        "output. {stem} in a path makes one file for each input.", "FILE", listed=True)
+    save_to: PathLike | None = option(None, "-B", "Files", "Save the codebook, with its scaling and weighting.", "FILE")
+    units_to: PathLike | None = option(
+        None, "-oi", "Output", "Write each frame's words. .km has a line of nearest words for each name, .parquet has "
+        "name, time and word, and any other ending a line for each frame.", "FILE")
+    collapse: bool = option(False, "-collapse", "Output", "In .km and .parquet of -oi, merge repeats of a word.")
+    append: bool = option(False, "-append", "Output", "Add the bags to the rows that -o already has. Needs -b.")
+    svm_model: PathLike | None = option(
+        None, "-svmModel", "Output", "Classify the bags with a logistic model from LIBLINEAR.", "FILE")
+    svm_json: PathLike | None = option(
+        None, "-oJson", "Output", "Where to write those predictions. Without it, the model's name with .json, in the "
+        "current folder.", "FILE")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        if self.svm_json and not self.svm_model:
+            raise XbowError("-oJson holds the predictions of -svmModel. Give that too.")
+        if self.append and not self.output:
+            raise XbowError("-append adds rows to the files of -o. Give that too.")
+        if self.collapse and not str(self.units_to).lower().endswith((".km", ".parquet")):
+            raise XbowError("-collapse merges the repeats among units. Give `-oi units.km` or `-oi units.parquet`.")
+
+
+@with_options
+class ScoringOptions(Options):
+    # fmt: off
+    groups: str | Iterable[Any] | None = option(
+        None, "-groups", "Model", "A column of the labels or the input, or name. Bags with one value there stay in one "
+        "fold. Without it, a column headed speaker, subject or participant, or else the name.", "HEADING", object)
+    task: Literal["classes", "numbers"] | None = option(
+        None, "-task", "Model", "What the labels are: classes or numbers. Without it, numbers if any has a fraction.",
+        "KIND", choices=("classes", "numbers"))
+    scalings: tuple[str, ...] = option(
+        ("none", "standardize"), "-scaling", "Model", "The scalings of the bags' columns to choose from.", "KIND",
+        choices=("none", "standardize"), listed=True)
+    costs: tuple[float, ...] = option(
+        (0.01, 0.1, 1, 10, 100), "-C", "Model", "The values of C to choose from.", "C", float, low=1e-6, high=1_000_000,
+        listed=True)
+    # fmt: on
+
+
+@with_options
+class GridOptions(ScoringOptions, InputOptions):
+    grid_flags: ClassVar[Mapping[str, str]] = {"size": "-sizes", "assignments": "-assignments"}
+    # fmt: off
+    sizes: tuple[int, ...] = option(
+        (), "-sizes", "Grid", "The values of -size to try, for all codebooks alike.", "N", int, low=1, high=MAX_WORDS,
+        listed=True)
+    each_assignments: tuple[int, ...] = option(
+        (), "-assignments", "Grid", "The values of -a to try, for all codebooks alike.", "N", int, low=1, listed=True)
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        for grid, single in (("sizes", "size"), ("each_assignments", "assignments")):
+            is_a_streams_own = any(single in own for own in (self.streams or {}).values())
+            if self.changes(grid) and (is_a_streams_own or len(as_list(getattr(self, single))) > 1):
+                raise XbowError(
+                    f"{self.flag(grid)} sets {self.flag(single)} for all codebooks and streams alike. Give one of them."
+                )
+
+
+@with_options
+class SweepOptions(WritingOptions, GridOptions):
+    # fmt: off
+    partitions: Any = option(
+        (), "-apply", "Files", "The other partitions: each a file, a folder or a quoted pattern.", "PATH", object,
+        many=True)
+    labels: Any = option(
+        None, "-l", "Files", "Labels: one file, folder or pattern for all partitions, or one for each.", "PATH", object,
+        many=True)
+    output: PathLike | None = option(None, "-o", "Files", "The folder to write to. It is made if missing.", "FOLDER")
+    format: str = option(
+        "csv", "-format", "Files", "The format of the bags: csv, arff, libsvm, parquet or npz.", "FORMAT",
+        choices=("csv", "arff", "libsvm", "parquet", "npz"))
+    score: bool = option(
+        False, "-score", "Model", "Score each point on the first -apply partition, as xbow score would.")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        if not self.score and (idle := sorted(self.given & names_of(ScoringOptions))):
+            raise XbowError(f"{self.flag(idle[0])} is an option of -score. Give that too.")
+
+
+@with_options
+class PlotOptions(Options):
+    plot: PathLike | None = option(None, "-plot", "Output", "Draw a picture: .png, .svg or .pdf.", "FILE")
+
+    def check(self) -> None:
+        super().check()
+        if self.plot and os.path.splitext(self.plot)[1].lower() not in PICTURES:
+            raise XbowError(f"{self.plot}: unknown kind of picture. End the name in {', '.join(PICTURES)}.")
+
+
+@with_options
+class ScoreOptions(PlotOptions, GridOptions):
+    # fmt: off
+    train: Any = option(
+        None, "-train", "Files", "Instead of frames, the bags to learn from: .arff, .csv, .libsvm, .parquet or .npz.",
+        "PATH", object)
+    test: Any = option(
+        None, "-test", "Files", "What to score on: frames as for -i, or bags made with the codebook of -train.", "PATH",
+        object, many=True)
+    folds: int | Splitter | None = option(
+        None, "-folds", "Files", "Instead of -test, cross-validate. As many folds as groups leaves one out.", "N", int,
+        low=2, or_object="split")
+    output: PathLike | None = option(
+        None, "-o", "Output", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
+    save_to: PathLike | None = option(
+        None, "-B", "Output", "Save the whole chain, fitted on all training data, for xbow predict.", "FILE")
+    json: PathLike | None = option(None, "-json", "Output", "Also write the scores to this file.", "FILE")
+    plot: PathLike | None = option(
+        None, "-plot", "Output", "Draw the confusion matrix, or the predictions against the labels: .png, .svg or "
+        ".pdf. Needs the plot extra.", "FILE")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        of_frames = (LEARNING - {"seed"}) | names_of(ExtractOptions) | {"window", "frame_step", "streams", "scheduler"}
+        of_frames |= {"inputs", "save_to", "sizes", "each_assignments"}
+        if self.train is not None and (idle := sorted(self.given & of_frames)):
+            raise XbowError(
+                f"{self.flag(idle[0])} is for frames, and -train takes bags. Give the frames with -i instead."
+            )
+
+
+@with_options
+class PredictOptions(CodebookOptions):
+    unused = LEARNING | {"codebook_encoding"}
+    # fmt: off
+    codebook: ModelLike | None = option(
+        None, "-b", "Files", "The file that xbow score -B wrote.", "FILE", object, required=True)
+    labels: Any = option(
+        None, "-l", "Files", "The segments to predict, the groups of -standardizeBy, or labels to write beside the "
+        "predictions.", "PATH", object, many=True)
+    output: PathLike | None = option(
+        None, "-o", "Files", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
+    # fmt: on
+
+
+@with_options
+class InspectOptions(PlotOptions, CodebookOptions):
+    unused = LEARNING | {"window", "frame_step"}
+    # fmt: off
+    codebook: ModelLike | None = option(
+        None, "-b", "Files", "The codebook, xbow's or openXBOW's. If it comes first, it needs no -b.", "FILE", object,
+        required=True)
+    plot: PathLike | None = option(
+        None, "-plot", "Output", "Draw a map of the words and, with -i, their usage: .png, .svg or .pdf. Needs the "
+        "plot extra.", "FILE")
+    # fmt: on
+
+
+@with_options
+class ExtractingOptions(InputOptions):
+    unused = (LEARNING - {"stop_chars"}) | {"window", "frame_step", "streams", "use"}
+    unused |= {"labels", "label_name", "label_times", "label_delay"}
+    # fmt: off
+    inputs: Any = option(
+        None, "-i", "Files", "The recordings, images or texts: files, folders and quoted patterns. Texts are tables, "
+        "or plain files that make a bag each.", "PATH", object, many=True, required=True)
+    output: PathLike | None = option(
+        None, "-o", "Files", "Write the frames: .parquet or .csv; - is CSV on standard output.", "FILE")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        if self.features is None:
+            raise XbowError("-features is missing. Say which to extract, as in `-features compare`.")
+
+
+@with_options
+class TextOptions(ThreadOptions, CbowOptions, ColumnOptions):
+    unused = frozenset({"name", "time", "time_unit", "label", "use", "attributes_alt", "missing"})
+
+
+@with_options
+class EmbedOptions(TextOptions):
+    # fmt: off
+    inputs: Any = option(
+        None, "-i", "Files", "The corpus: plain text with a sentence or paragraph a line, or tables with text columns "
+        "(also as .gz). Takes files, folders and quoted patterns; - is standard input.", "PATH", object, many=True,
+        required=True)
+    output: PathLike | None = option(
+        None, "-o", "Files", "Write the vectors in word2vec's text format: .txt or .vec.", "FILE")
+    # fmt: on
+
+
+@with_options
+class HarmoniumOptions(ThreadOptions, TrainingOptions, ColumnOptions):
+    unused = frozenset({"time", "time_unit", "text", "use", "attributes_alt"})
+    # fmt: off
+    binary: Sequence[Any] = option(
+        (), "-binary", "Files", "Files of bags in which only presence counts, such as text or visual words.", "FILE",
+        object, many=True)
+    real: Sequence[Any] = option(
+        (), "-real", "Files", "Files of real values, a row a sample. They are standardised.", "FILE", object, many=True)
+    attributes: Any = option(
+        (), "-attributes", "Columns", "The columns of each view, the binary ones first, as for xbow score. Leave an "
+        "item empty to let its file decide.", "LETTERS", listed=True)
+    labels: Any = option(
+        None, "-l", "Files", "Labels for all the samples. They replace the views' own.", "PATH", object, many=True)
+    task: Literal["classes"] | None = option(
+        None, "-task", "Model", "classes takes labels with fractions for classes too.", "KIND", choices=("classes",))
+    settings: str | None = option(
+        None, "-settings", "Files", "Instead of views, a settings file of the original program: train on its "
+        "train-data and test on its test-data.", "FILE")
+    codebook: str | None = option(None, "-b", "Files", "Apply this model instead of learning one.", "FILE")
+    save_to: str | None = option(None, "-B", "Output", "Save the model.", "FILE")
+    output: str | None = option(
+        None, "-o", "Output", "Write each sample's hidden units, its label and its predicted class, in any format for "
+        "bags.", "FILE")
+    json: str | None = option(None, "-json", "Output", "Write the accuracy, the UAR and the confusion matrix.", "FILE")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        n_views = len(self.binary) + len(self.real)
+        if bool(n_views) == bool(self.settings):
+            raise XbowError("Give either the views, with -binary and -real, or -settings.")
+        if self.codebook and (self.settings or self.save_to):
+            raise XbowError("-b applies a model, and -settings and -B learn one. Give one or the other.")
+        if self.attributes and len(self.attributes) != n_views:
+            raise XbowError(f"-attributes has {len(self.attributes)} items for {n_views} views. Give one for each.")

@@ -1,1 +1,0 @@
-"""From frames and a model to bags."""

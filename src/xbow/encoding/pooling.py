@@ -1,0 +1,194 @@
+"""Pooling: each block is added up by itself, on any thread or worker, and bags are formed as their sums are complete.
+
+Frames are added up in cells. A cell is one stretch of one recording, and its key sorts as recording and time do.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from xbow.core.arrays import Floats, Ints, Matrix, n_bytes, stacked, to_sparse
+from xbow.core.frames import Frames
+from xbow.core.layout import Positions
+from xbow.core.limits import check_bags
+from xbow.encoding.step import Encoding, FrameStep
+from xbow.engine.corpus import Stream
+from xbow.engine.segmenters import STRETCH_BITS, STRETCH_MASK, Segmenter, cell_keys
+from xbow.kernels.groups import sum_ranges
+
+MERGE_BYTES = 64 << 20
+EXACT_FLOAT32 = 1 << 24  # float32 counts exactly up to here
+NO_KEY = np.iinfo(np.int64).max
+
+
+@dataclass(eq=False)
+class Sums:
+    keys: Ints  # (n_cells,)
+    matrices: list[Matrix]  # a row a cell: its number of audible frames, and then the sums of each encoding
+    counts: Sequence[Ints] = ()  # of a block: its silent frames and those before time 0, then each step's odd ones
+
+    def __sizeof__(self) -> int:
+        return self.keys.nbytes + sum(map(n_bytes, self.matrices))
+
+    def part(self, start: int, stop: int | None = None) -> "Sums":
+        return Sums(self.keys[start:stop], [matrix[start:stop] for matrix in self.matrices])
+
+
+@dataclass(eq=False)
+class Summing:
+    """Adds up one block. The keys number the recordings as the block does."""
+
+    steps: Sequence[FrameStep]
+    encodings: Sequence[Encoding]
+    groups: dict[int, Positions]  # after the steps
+    segmenter: Segmenter
+    sparse: bool
+
+    def __call__(self, block: Frames, *known: Any) -> Sums:
+        keys, rows = self._cells(block)
+        n_silent = len(block) - np.count_nonzero(block.audible)
+        if n_silent:
+            rows = np.where(block.audible, rows, len(keys))  # the row after the last is in no bag
+        counts = [np.array([n_silent, np.count_nonzero(block.times < 0)])]
+        for step in self.steps:
+            block = step.transform(block)
+            counts.append(step.count_odd(block))
+        matrices: list[Matrix] = [np.bincount(rows, minlength=len(keys) + 1)[:-1, None].astype(np.float32)]
+        for encoding, own in zip(self.encodings, known or repeat(None), strict=False):
+            features = block.features[:, self.groups.get(encoding.number, slice(0))]
+            matrices.append(
+                encoding.add_up(replace(block, features=features), rows, len(keys), own, sparse=self.sparse)
+            )
+        return Sums(keys, matrices, counts)
+
+    def _cells(self, block: Frames) -> tuple[Ints, Ints]:
+        """Return the keys of the block's cells, and each frame's place among them."""
+        if not self.segmenter.needs_times:
+            return np.arange(len(block.names)) << STRETCH_BITS, block.recordings
+        return _distinct(
+            cell_keys(block.recordings, self.segmenter.stretches(block.names, block.recordings, block.times))
+        )
+
+    def of_stream(self, stream: Stream, known: Sequence[Sequence[Any] | None]) -> Iterator[Sums]:
+        """Yield the sums of each block, with keys that number the recordings as the whole stream does."""
+        blocks, arguments = stream.blocks, [own or [None] * len(stream.blocks.sizes) for own in known]
+        for sums, ids in zip(
+            blocks.as_kept() if stream.is_summed else blocks.map("encoding", self, *arguments), blocks.ids, strict=True
+        ):
+            keys = cell_keys(ids[sums.keys >> STRETCH_BITS], sums.keys & STRETCH_MASK)
+            order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else None
+            matrices = sums.matrices if order is None else [matrix[order] for matrix in sums.matrices]
+            yield Sums(keys if order is None else keys[order], matrices, sums.counts)
+
+
+class Pool:
+    """Holds the sums that the bags still to come will need. Where frames are in order, those are few."""
+
+    def __init__(self, stream: Stream, blocks: Iterator[Sums]) -> None:
+        self.blocks, self.n_read = blocks, 0
+        self.floors = _floors(stream)
+        self.is_exact = sum(stream.blocks.sizes) < EXACT_FLOAT32
+        self.pieces: list[Sums] = []
+        self.counts: Sequence[Ints] = ()
+        self.no_cells = Sums(np.zeros(0, np.int64), [])
+
+    def batches(self, firsts: Ints, stops: Ints, cuts: Sequence[slice]) -> Iterator[list[Matrix]]:
+        """Yield the sums of each cut of the bags, which hold the cells from the keys `firsts` up to `stops`."""
+        lows = [int(firsts[cut].min(where=firsts[cut] >= 0, initial=NO_KEY)) for cut in cuts]
+        lowest_later = np.minimum.accumulate([NO_KEY, *lows[:0:-1]])[::-1]
+        for cut, low, still_needed in zip(cuts, lows, lowest_later, strict=True):
+            high = int(stops[cut].max(initial=0))
+            self._read_below(high)
+            cells = self._between(low, high)
+            starts, ends = cells.keys.searchsorted(firsts[cut]), cells.keys.searchsorted(stops[cut])
+            self.pieces = [piece for piece in self.pieces if piece.keys[-1] >= still_needed]
+            yield [_sums_of_bags(matrix, starts, ends) for matrix in cells.matrices]
+        for sums in self.blocks:  # their frames are in no bag, but count in the warnings
+            self._count(sums)
+
+    def _read_below(self, key: int) -> None:
+        """Take blocks until no later one has a cell below this key."""
+        merged_size = sum(map(Sums.__sizeof__, self.pieces))
+        new_size = 0
+        while not self.n_read or self.floors[self.n_read] < key:
+            sums = next(self.blocks)
+            self._count(sums)
+            self.no_cells = Sums(sums.keys[:0], [matrix[:0].copy() for matrix in sums.matrices])
+            self.pieces += [sums] if len(sums.keys) else []
+            self.n_read += 1
+            new_size += sums.__sizeof__()
+            # Frames in no order meet the same cells again and again. Merging makes memory follow the cells.
+            if new_size > max(MERGE_BYTES, merged_size) and len(self.pieces) > 2:
+                self.pieces = [self._merged(self.pieces)]
+                merged_size, new_size = self.pieces[0].__sizeof__(), 0
+
+    def _count(self, sums: Sums) -> None:
+        self.counts = list(map(np.add, self.counts, sums.counts)) if self.counts else sums.counts
+
+    def _between(self, low: int, high: int) -> Sums:
+        """Return one piece that has all cells from one key up to another."""
+        overlapping = [piece for piece in self.pieces if piece.keys[-1] >= low and piece.keys[0] < high]
+        if len(overlapping) < 2:
+            return overlapping[0] if overlapping else self.no_cells
+        inside, outside = [], [piece for piece in self.pieces if piece not in overlapping]
+        for piece in overlapping:
+            start, stop = piece.keys.searchsorted([low, high]).tolist()
+            inside.append(piece.part(start, stop))
+            outside += [piece.part(0, start), piece.part(stop)]
+        merged = self._merged(inside)
+        self.pieces = [piece for piece in (merged, *outside) if len(piece.keys)]
+        return merged
+
+    def _merged(self, pieces: list[Sums]) -> Sums:
+        keys, all_rows = _distinct(np.concatenate([piece.keys for piece in pieces]))
+        rows = np.split(all_rows, np.cumsum([len(piece.keys) for piece in pieces[:-1]]))
+        matrices = []
+        for own in zip(*(piece.matrices for piece in pieces), strict=True):
+            if all(isinstance(matrix, np.ndarray) for matrix in own):
+                matrices.append(_added(own, rows, len(keys), own[0].dtype if self.is_exact else np.dtype(np.float64)))
+            else:
+                matrices.append(_added_sparse(list(own), all_rows, len(keys)))
+        return Sums(keys, matrices)
+
+
+def _floors(stream: Stream) -> Ints:
+    """Return for each block the lowest key in it or in any later one, and then one above all keys."""
+    ids, times = (np.array(values) for values in zip(*stream.blocks.starts, strict=True))
+    stretches = stream.segmenter.stretches(
+        stream.blocks.index.names[ids], np.arange(len(ids)), times.astype(np.float32)
+    )
+    return np.minimum.accumulate(np.append(cell_keys(ids, stretches), NO_KEY)[::-1])[::-1]
+
+
+def _sums_of_bags(cells: Matrix, starts: Ints, stops: Ints) -> Matrix:
+    """Return a new matrix, which later steps may change."""
+    is_one_to_one = len(starts) and (stops - starts == 1).all() and (np.diff(starts) == 1).all()
+    return cells[starts[0] : stops[-1]].copy() if is_one_to_one else sum_ranges(cells, starts, stops)
+
+
+def _distinct(keys: Ints) -> tuple[Ints, Ints]:
+    steps = np.diff(keys, prepend=-1)
+    if (steps < 0).any():
+        return np.unique(keys, return_inverse=True)
+    return keys[steps > 0], np.cumsum(steps > 0) - 1  # frames mostly come in order
+
+
+def _added(matrices: Sequence[Floats], places: list[Ints], n_rows: int, dtype: np.dtype[Any]) -> Floats:
+    check_bags(n_rows, matrices[0].shape[1], dtype.itemsize)
+    total = np.zeros((n_rows, matrices[0].shape[1]), dtype)
+    for matrix, rows in zip(matrices, places, strict=True):
+        are_in_a_row = len(rows) and (np.diff(rows) == 1).all()
+        total[slice(rows[0], rows[-1] + 1) if are_in_a_row else rows] += matrix
+    return total
+
+
+def _added_sparse(matrices: list[Matrix], rows: Ints, n_rows: int) -> Matrix:
+    from scipy.sparse import csr_array
+
+    all_rows = to_sparse(stacked(matrices))
+    if np.array_equal(rows, np.arange(n_rows)):
+        return all_rows
+    return csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (n_rows, len(rows))) @ all_rows

@@ -1,0 +1,84 @@
+"""The last step of a model that predicts: a linear model on bags. Applying it needs no scikit-learn."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from xbow.core.arrays import Floats, Matrix
+from xbow.core.bags import PREDICTION, time_columns
+from xbow.core.errors import shown, some
+from xbow.core.labels import LABEL_TYPES, typed
+from xbow.encoding.step import Line
+from xbow.io.lines import Lines
+from xbow.kernels.parallel import CACHE_BYTES, slices
+
+SCORE = "score_"  # and the class
+
+
+@dataclass(eq=False)
+class Predictor:
+    """Gives each bag a score for each class, or one number."""
+
+    classes: tuple[str, ...]  # empty for a number
+    weights: Floats  # (n_scores, n_columns), float64
+    intercepts: Floats  # (n_scores,)
+    heading: str = ""  # of the label that it predicts
+    label_type: str = "text"  # a key of LABEL_TYPES
+    window: tuple[float, float] | None = None  # the -t of the bags that it was learned from
+    label_delay: float = 0.0
+
+    def scores(self, values: Matrix) -> Floats:
+        """Return an array of shape (n_bags, n_classes), or with one column for a number."""
+        is_dense = isinstance(values, np.ndarray)
+        parts = slices(values.shape[0], 8 * values.shape[1], 64 * CACHE_BYTES) if is_dense else [slice(None)]
+        return np.vstack([values[rows] @ self.weights.T for rows in parts]) + self.intercepts
+
+    def predict(self, values: Matrix) -> pl.DataFrame:
+        """Return `prediction`, with classes as text, and a score for each class."""
+        scores = self.scores(values)
+        of_classes = {SCORE + name: scores[:, place].astype(np.float32) for place, name in enumerate(self.classes)}
+        return pl.DataFrame({PREDICTION: decide(self.classes, scores), **of_classes})
+
+    def lines(self) -> Iterator[Line]:
+        about = {"label": self.heading, "classes": self.classes, "t": self.window, "labelDelay": self.label_delay}
+        yield f"xbow;predictor;{json.dumps(about if self.label_type == 'text' else about | {'type': self.label_type})}"
+        yield np.column_stack([self.intercepts, self.weights])
+
+    @classmethod
+    def read(cls, text: str, lines: Lines, n_columns: int) -> "Predictor":
+        classes, *others = lines.json(text, "a valid value for predictor", _about)
+        rows = lines.matrix(len(classes) or 1, 1 + n_columns, "weights", dtype=pl.Float64)
+        return cls(classes, rows[:, 1:].copy(), rows[:, 0], *others)
+
+    def sentences(self) -> Iterator[str]:
+        kind = f"one of the classes {some(list(map(shown, self.classes)))}" if self.classes else "a number"
+        yield f"A linear model predicts {self.heading or 'the label'}, {kind}."
+        if self.window:
+            yield "It was learned from windows (-t {:g} {:g}).".format(*self.window)
+
+
+def _about(value: Any) -> tuple[Any, ...]:
+    window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
+    label_type = value.get("type", "text")
+    LABEL_TYPES[label_type]  # an unknown one is an error
+    return tuple(map(str, value["classes"])), str(value["label"]), label_type, window, float(value["labelDelay"])
+
+
+def decide(classes: tuple[str, ...], scores: Floats) -> np.ndarray:
+    return np.array(classes)[scores.argmax(axis=1)] if classes else scores[:, 0]
+
+
+def prediction_table(
+    index: pl.DataFrame, labels: pl.Series | None, predicted: pl.DataFrame, label_type: str
+) -> pl.DataFrame:
+    """Return the name, the times, the fold if there is one, the label if there is any, and the predictions."""
+    known = index.select("name", *time_columns(index)).hstack(predicted.select(pl.col("^fold$")).get_columns())
+    if labels is not None:
+        known = known.with_columns(label=typed(labels, label_type))
+    if predicted[PREDICTION].dtype == pl.String:
+        predicted = predicted.with_columns(typed(predicted[PREDICTION], label_type))
+    return known.hstack(predicted.drop("fold", strict=False))

@@ -1,0 +1,159 @@
+"""A score with all that a paper needs beside it, as values, as text and as JSON."""
+
+import html
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.metrics import confusion_matrix
+
+from xbow.evaluation.metrics import METRICS, Figures, merit
+from xbow.evaluation.selection import Hyperparameters
+from xbow.model import Model
+
+WIDEST_CONFUSION = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Score:
+    """What `score` returns. Printing it gives the command's report.
+
+    Attributes
+    ----------
+    measures
+        `accuracy` and `uar`, from 0 to 1, or `ccc`, `pearson` and `rmse`. Empty if no test bag has a label.
+    intervals
+        Each measure's 95% interval, by a bootstrap over the groups.
+    chance
+        The measures of the best constant prediction.
+    baseline
+        The measures of the plain mean and deviation of the frames, by the same protocol. Empty for bags and text.
+    by_recording
+        For windows that share their recording's label: the measures of each recording's mean scores.
+    classes, confusion
+        The classes, and for each true one how often each was predicted.
+    predictions
+        A polars table: name, times, fold, label, `prediction`, and `score_` with each class.
+    choices
+        For each fold, what it chose within its training part.
+    n_train, n_test, folds
+        The numbers of labelled training bags, of scored bags, and of folds.
+    kept_apart, codebook_saw
+        The protocol, in words.
+    model
+        The `Model` that is fitted on all training frames, to save or to give to `predict`. None for bags.
+
+    Examples
+    --------
+    >>> import xbow
+    >>> score = xbow.score("examples/llds.arff", labels="examples/labels.csv", size=20, folds=4)
+    >>> sorted(score.measures), score.predictions.columns[:4]
+    (['accuracy', 'uar'], ['name', 'fold', 'label', 'prediction'])
+    """
+
+    predictions: pl.DataFrame
+    choices: list[Hyperparameters]
+    n_train: int
+    n_test: int
+    folds: int | None
+    kept_apart: str
+    codebook_saw: str
+    measures: Figures = field(default_factory=dict)
+    intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    chance: Figures = field(default_factory=dict)
+    baseline: Figures = field(default_factory=dict)
+    by_recording: Figures = field(default_factory=dict)
+    classes: list[str] = field(default_factory=list)
+    confusion: list[list[int]] = field(default_factory=list)
+    model: Model | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what -json writes: the measures, and all else but the predictions and the model."""
+        left_out = {"measures", "predictions", "model"} | (set() if self.classes else {"classes", "confusion"})
+        return self.measures | {name: value for name, value in vars(self).items() if name not in left_out}
+
+    def __str__(self) -> str:
+        protocol = [self._choice(), f"Kept apart: {self.kept_apart}.", f"The codebook saw: {self.codebook_saw}."]
+        parts = ["\n".join(protocol), self._measures() if self.measures else "No test bag has a label to score it by."]
+        if 0 < len(self.classes) <= WIDEST_CONFUSION:
+            rows = [(name, *row) for name, row in zip(self.classes, self.confusion, strict=True)]
+            parts.append(table([("true \\ predicted", *self.classes), *rows]))
+        return "\n\n".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<Score: {sentence(self.measures) or 'no labels'}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _choice(self) -> str:
+        [(choice, n_folds)] = Counter(map(as_options, self.choices)).most_common(1)
+        if self.folds:
+            return f"{self.n_test:,} bags in {self.folds} folds; {n_folds} of the folds chose {choice}"
+        return f"{self.n_train:,} training bags and {len(self.predictions):,} test bags; chose {choice}"
+
+    def _measures(self) -> str:
+        spans = {
+            METRICS[name].title: " to ".join(format(end, METRICS[name].format) for end in ends)
+            for name, ends in self.intervals.items()
+        }
+        columns = {
+            "score": figures(self.measures),
+            "95% interval": spans,
+            "by recording": figures(self.by_recording),
+            "chance": figures(self.chance),
+            "mean and deviation": figures(self.baseline),
+        }
+        shown = {heading: cells for heading, cells in columns.items() if cells}
+        return table(
+            [("", *shown), *((title, *(cells[title] for cells in shown.values())) for title in shown["score"])]
+        )
+
+
+def confusion_of(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
+    """Return `classes` and `confusion`, which has a row for each true class and a column for each predicted one."""
+    classes, codes = np.unique(np.stack([truth, predicted]), return_inverse=True)
+    return {"classes": classes.tolist(), "confusion": confusion_matrix(*codes, labels=range(len(classes))).tolist()}
+
+
+def figures(measures: Figures) -> dict[str, str]:
+    return {METRICS[name].title: format(value, METRICS[name].format) for name, value in measures.items()}
+
+
+def sentence(measures: Figures) -> str:
+    return ", ".join(f"{title} {value}" for title, value in figures(measures).items())
+
+
+def as_options(choice: Hyperparameters) -> str:
+    return " ".join(
+        f"-{flag} {value if isinstance(value, str) else format(value, 'g')}" for flag, value in choice.items()
+    )
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
+    """Align the first column on the left and the others on the right.
+
+    >>> print(table([("size", "UAR"), (50, "71.0%")]))
+    size    UAR
+    50    71.0%
+    """
+    cells = [list(map(str, row)) for row in rows]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    return "\n".join("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells)
+
+
+def sweep_table(scores: Mapping[tuple[int, int], Score]) -> str:
+    """Return a row for each size and number of assignments, and then the best of them."""
+    rows = [
+        {"size": size, "a": n} | figures(score.measures) | {"scaling": choice["scaling"], "C": format(choice["C"], "g")}
+        for (size, n), score in scores.items()
+        for choice in score.choices
+    ]
+    size, n = max(scores, key=lambda point: merit(scores[point].measures))
+    return f"{table([list(rows[0]), *(list(row.values()) for row in rows)])}\n\nbest: -size {size} -a {n}"

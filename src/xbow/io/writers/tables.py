@@ -1,0 +1,63 @@
+"""Writing a stream of data frames, such as frames, units or predictions, as one Parquet or CSV file."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, TypeAlias
+
+import polars as pl
+
+from xbow.core import limits
+from xbow.core.errors import XbowError
+from xbow.io.paths import STANDARD
+from xbow.io.staging import Staging
+from xbow.io.writers.csv import quoted_if_needed
+from xbow.io.writers.parquet import parquet_writer
+
+Add: TypeAlias = Callable[[pl.DataFrame], None]
+
+SEPARATOR = ";"
+
+
+def table_format(path: str) -> str:
+    kind = ".csv" if path == STANDARD else os.path.splitext(path)[1].lower()
+    if kind not in (".parquet", ".csv"):
+        raise XbowError(f"{path}: unknown format for this table. End the name in .parquet or .csv.")
+    return kind
+
+
+@contextmanager
+def table_writer(staging: Staging, path: str, notes: Mapping[str, Any] | None = None) -> Iterator[Add]:
+    """Yield the function that adds rows. It must be called at least once, if with no rows."""
+    writer = _csv_writer if table_format(path) == ".csv" else partial(parquet_writer, notes=notes or {})
+    with staging.open(path) as file, writer(file) as write:
+        pending: list[pl.DataFrame] = []
+
+        def flush() -> None:
+            write(pl.concat(pending).rechunk())
+            pending.clear()
+
+        def add(rows: pl.DataFrame) -> None:
+            pending.append(rows)  # each write has a fixed cost
+            if sum(part.estimated_size() for part in pending) > limits.BLOCK_BYTES:
+                flush()
+
+        yield add
+        if pending:
+            flush()
+
+
+@contextmanager
+def _csv_writer(file: IO[bytes]) -> Iterator[Add]:
+    quote, n_written = partial(quoted_if_needed, SEPARATOR), 0
+
+    def write(rows: pl.DataFrame) -> None:
+        nonlocal n_written
+        if not n_written:
+            file.write(f"{SEPARATOR.join(quote(pl.Series(rows.columns)))}\n".encode())
+        guarded = rows.with_columns(quote(cells) for cells in rows if cells.dtype == pl.String)
+        file.write(guarded.write_csv(separator=SEPARATOR, include_header=False, quote_style="never").encode())
+        n_written += 1
+
+    yield write

@@ -1,0 +1,188 @@
+"""A model is a list of steps for each stream. Every command and class makes its bags by this fit and this transform:
+
+corpus = inputs.read()
+model = fit(corpus, settings)
+write(model.transform(corpus))
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from xbow.codebooks.learning import classes_of
+from xbow.core.arrays import Matrix, side_by_side
+from xbow.core.bags import BagBatches, collected, label_columns
+from xbow.core.errors import XbowError, counted
+from xbow.core.labels import LabelColumn
+from xbow.core.layout import TEXT, Layout
+from xbow.core.log import about
+from xbow.core.settings import Settings
+from xbow.encoding.file import fingerprint, write_codebook
+from xbow.encoding.pipeline import Pipeline
+from xbow.encoding.predictor import Predictor
+from xbow.encoding.step import BagStep, Encoding, FrameStep, steps_of
+from xbow.encoding.terms import Terms
+from xbow.encoding.words import fewest_columns, fit_words
+from xbow.engine.corpus import Corpus, Stream
+from xbow.io.staging import single_output
+from xbow.kernels.parallel import slices
+
+BATCH_BYTES = 32 << 20  # for the sums of the bags that are made together
+MOST_STORED_CLASSES = 1000  # more are ids
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """All that has been learned, as `bag` and `score` return it. It goes wherever the path of a codebook does.
+
+    Examples
+    --------
+    >>> import xbow
+    >>> model = xbow.bag("examples/llds.arff", size=8).model
+    >>> xbow.bag("examples/test.csv", codebook=model)
+    <Bags: 6 by 8>
+    >>> model.save("book")
+    """
+
+    streams: Mapping[str, Pipeline]  # in the order of their columns
+    labels: tuple[LabelColumn, ...] = ()  # of the training set, with their classes
+    predictor: Predictor | None = None
+
+    @property
+    def n_columns(self) -> int:
+        """The width of its bags."""
+        return sum(pipeline.n_columns for pipeline in self.streams.values())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the codebook file, as the command's -B does."""
+        with single_output(path) as file:
+            self.write(file)
+
+    def write(self, file: IO[bytes]) -> None:
+        write_codebook(file, (self.streams, self.labels, self.predictor))
+
+    def transform(self, corpus: Corpus, *, sparse: bool = False, made: Mapping[str, Matrix] = {}) -> BagBatches:
+        # Returns the listed bags, which are made batch by batch as they are drawn. Some streams' may be `made` already.
+        corpus = corpus.listed()
+        bytes_a_bag = sum(own.bytes_a_bag for pipeline in self.streams.values() for own in pipeline.encodings)
+        cuts = slices(len(corpus.index), bytes_a_bag, BATCH_BYTES)
+        streams = [
+            _cut(made[name], cuts)
+            if name in made
+            else _named(name, own.transform(corpus.streams[name], cuts, sparse=sparse))
+            for name, own in self.streams.items()
+        ]
+        batches = (side_by_side(list(pieces)) for pieces in zip(*streams, strict=True))
+        return BagBatches(
+            corpus.index, self.n_columns, batches, corpus.labels, self.meanings(), fingerprint(self.streams)
+        )
+
+    def meanings(self) -> pl.Series:
+        return pl.concat([(f"{name}/" if name else "") + own.meanings() for name, own in self.streams.items()])
+
+    def __repr__(self) -> str:
+        return f"<Model: {counted(self.n_columns, 'column')}{', predicts' * bool(self.predictor)}>"
+
+
+def fit(corpus: Corpus, settings: Mapping[str, Settings]) -> Model:
+    return fit_transform(corpus, settings)[0]
+
+
+def fit_transform(
+    corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False
+) -> tuple[Model, BagBatches]:
+    """Return the model and the corpus's bags. Those that a step has learned from are not made again."""
+    return fit_bag_steps(fit_encodings(corpus, settings), corpus, settings, sparse=sparse)
+
+
+def fit_encodings(corpus: Corpus, settings: Mapping[str, Settings]) -> Model:
+    """Learn the steps on frames and then the encodings, each stream by itself."""
+    pipelines = {}
+    for name, stream in corpus.streams.items():
+        with about(name):
+            if stream.groups and not sum(stream.blocks.sizes):
+                raise XbowError(
+                    "No frame is left to learn from. If a column is often empty, leave it out with -ignore."
+                )
+            pipeline = Pipeline(stream.intake)
+            for kind in steps_of(FrameStep):
+                if stream.groups and kind.is_wanted(settings[name]):
+                    pipeline.frame_steps += (kind.fit(pipeline.prepared(stream), settings[name]),)
+            pipeline.encodings = tuple(_fit_encodings(pipeline.prepared(stream), corpus, settings[name]))
+            pipelines[name] = pipeline
+    return Model(pipelines, _with_classes(corpus))
+
+
+def _fit_encodings(stream: Stream, corpus: Corpus, settings: Settings) -> Iterator[Encoding]:
+    if TEXT in stream.intake.layout.roles:
+        yield Terms.fit(stream, settings)
+    classes = classes_of(corpus.index) if settings.supervised and stream.groups else None
+    for number in stream.groups:
+        yield fit_words(stream, number, settings.recipe(number), classes)
+
+
+def fit_bag_steps(
+    model: Model, corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False
+) -> tuple[Model, BagBatches]:
+    """Add the steps on bags. They learn from all of a stream's own bags, also from those without a label."""
+    pipelines, made = {}, {}
+    for name, pipeline in model.streams.items():
+        stream, steps = corpus.streams[name], []
+        kinds = [kind for kind in steps_of(BagStep) if kind.is_wanted(settings[name])]
+        learns = any(kind.learns for kind in kinds)
+        with about(name):
+            values, n_frames = _all_bags(pipeline, stream, sparse) if learns else (np.zeros((0, 1)), np.zeros(0))
+            for kind in kinds:
+                steps.append(kind.fit(_rows(values, stream.ranges.is_own) if learns else values, settings[name]))
+                values = steps[-1].transform(values, n_frames)
+        pipelines[name] = replace(pipeline, bag_steps=tuple(steps))
+        if learns:
+            made[name] = _rows(values, corpus.is_listed)
+    model = replace(model, streams=pipelines)
+    bags = model.transform(corpus, sparse=sparse, made=made)
+    return model, replace(bags, is_fitted_to_labels=any(own.supervised for own in settings.values()))
+
+
+def check_settings(layout: Layout, settings: Settings) -> int:
+    """Refuse codebooks that cannot be built. Return the fewest numeric columns that the bags can have."""
+    return sum(fewest_columns(settings.recipe(number), len(group)) for number, group in layout.groups.items())
+
+
+def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> tuple[Matrix, np.ndarray]:
+    n_frames: list[np.ndarray] = []
+    cuts = slices(len(stream.ranges), sum(own.bytes_a_bag for own in pipeline.encodings), BATCH_BYTES)
+
+    def batches() -> Iterator[Matrix]:
+        for values, counts in pipeline.encode(stream, cuts, sparse=sparse):
+            n_frames.append(counts)
+            yield values
+
+    return collected(batches(), len(stream.ranges)), np.concatenate(n_frames)
+
+
+def _rows(values: Matrix, is_wanted: np.ndarray) -> Matrix:
+    return values if is_wanted.all() else values[np.flatnonzero(is_wanted)]
+
+
+def _cut(values: Matrix, cuts: Sequence[slice]) -> Iterator[Matrix]:
+    return (values[cut] for cut in cuts)
+
+
+def _named(stream: str, batches: Iterator[Matrix]) -> Iterator[Matrix]:
+    """Say in each message of this generator, and in none of its caller's, which stream it is about."""
+    while True:
+        with about(stream):
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
+
+
+def _with_classes(corpus: Corpus) -> tuple[LabelColumn, ...]:
+    cells = (corpus.index[column].drop_nulls() for column in label_columns(corpus.index))
+    labels = tuple(map(LabelColumn.with_classes, corpus.labels, cells))
+    return labels if all(len(label.classes or ()) <= MOST_STORED_CLASSES for label in labels) else ()

@@ -1,0 +1,185 @@
+"""The labels of -l: files, or a table, a mapping or a list in Python."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from xbow.core import log
+from xbow.core.arrays import Floats
+from xbow.core.cells import as_text, is_missing, seconds
+from xbow.core.errors import XbowError, shown, some
+from xbow.core.labels import LabelColumn, as_labels
+from xbow.core.layout import heading_of
+from xbow.engine.labels import Labels
+from xbow.io.files import find_files
+from xbow.io.paths import Watch, as_paths
+from xbow.io.readers.registry import READERS
+from xbow.io.readers.table import Request, Table, check_agreement, piece_of
+from xbow.io.readers.typed import data_frame_table
+from xbow.reading.finding import are_paths, table_input
+from xbow.reading.objects import is_data_frame, to_polars
+from xbow.reading.options import InputOptions
+from xbow.schema import headings
+from xbow.schema.choice import STEM
+from xbow.schema.clock import units_a_second
+from xbow.schema.column import columns_of
+from xbow.schema.schema import Needs
+from xbow.schema.sheet import Sheet, template_headings
+
+HEAD_BYTES = 1 << 20  # most label sheets are judged whole
+RAVEN_ENDING = r"\.Table\.\d+\.selections$"  # what Raven adds to the name of the recording
+
+
+def label_files(given: Any) -> list[str]:
+    return find_files(as_paths(given), READERS) if given is not None and are_paths(given) else []
+
+
+def read_labels(given: Any, options: InputOptions, needs: Needs, names: pl.Series | None) -> Labels:
+    """`names` are some or all of the input's. The bags of a list have places instead, and give None."""
+    is_for_list = names is None
+    names = pl.Series([], dtype=pl.String) if names is None else names
+    if paths := label_files(given):
+        named = [template_headings(options.label_name), options.label_times]
+        watch, files = Watch(paths), table_input(paths, options, head_bytes=HEAD_BYTES, headings=named)
+        labels = _of_tables(list(files.tables), files.stems, options, needs, names)
+        watch.check()
+        return labels
+    if is_data_frame(given):
+        table = data_frame_table(to_polars(given), "The table of labels")
+        goes_by_place = is_for_list and options.label_name is None and not _has_names_or_times(table)
+        return _of_tables([table], [""], options, needs, None if goes_by_place else names)
+    return labels_of_values(given, is_for_list=is_for_list)
+
+
+def _has_names_or_times(table: Table) -> bool:
+    hints = (headings.is_name, headings.is_time, headings.is_start)
+    return any(hint(heading) for heading in table.head.headings or () for hint in hints)
+
+
+def _has_names_as_index(given: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(given, pandas.Series):
+        return False
+    if given.index.name or given.index.dtype.kind == "O":
+        return True
+    if not given.index.equals(pandas.RangeIndex(len(given))):
+        raise XbowError(
+            "The labels have an index of numbers, which may be the bags' names or not. To go by name, give "
+            "labels.to_dict(). To go by place, give labels.to_list()."
+        )
+    return False
+
+
+def labels_of_values(given: Any, *, is_for_list: bool) -> Labels:
+    """Take a mapping from names, a series or a list."""
+    is_named = isinstance(given, Mapping) or (not is_for_list and _has_names_as_index(given))
+    values = np.asarray([value for _, value in given.items()] if is_named else given, object)
+    if values.ndim != 1 or not len(values):
+        raise XbowError("Expected the labels as paths, a table, a mapping from names, or a list with one for each bag.")
+    names = [str(name) for name, _ in given.items()] if is_named else [""] * len(values)
+    texts = ["" if value is None or str(value) in ("nan", "<NA>") else str(value) for value in values]
+    table = pl.DataFrame({"name": as_text(pl.Series(names)), "label_0": as_labels(pl.Series(texts))})
+    return Labels(
+        "The list of labels",
+        table.with_row_index("row"),
+        (LabelColumn(type=_type_of(values)),),
+        "label {}".format,
+        is_by_place=not is_named,
+    )
+
+
+def _type_of(values: np.ndarray) -> str:
+    known = [value for value in values if value is not None and str(value) not in ("nan", "<NA>")]
+    kinds = {"bool": bool | np.bool_, "int": Integral, "float": Real}
+    return next((name for name, kind in kinds.items() if all(isinstance(value, kind) for value in known)), "text")
+
+
+def _of_tables(
+    tables: list[Table], stems: Sequence[str], options: InputOptions, needs: Needs, names: pl.Series | None
+) -> Labels:
+    """Without `names`, the rows are in the order of the bags."""
+    sheet, locate = _read_sheet(tables, stems)
+    name = None if names is None else options.label_name or sheet.find_name(names)
+    times = {} if name is None else sheet.find_times(name, options.label_times, has_windows=bool(options.window))
+    labels, metadata = sheet.find_labels(name, times, options.label, needs)
+    said = {f"label_{number}": column for number, column in enumerate(labels)} | metadata
+
+    cells = {"name": sheet.names(name or STEM)} | _times(sheet, times, options, locate)
+    cells |= {key: as_labels(sheet.cells[column]) for key, column in said.items()}
+    rows, written = pl.DataFrame(cells).with_row_index("row"), sheet.head.headings
+    if options.label_delay and labels and "time" not in rows and "start" not in rows:
+        raise XbowError(f"-labelDelay shifts the times of labels, but {sheet.origin} has none. Leave it out.")
+    if written and name in written and not times:  # a first row is a header only if its name matches no bag
+        above = {key: as_labels(pl.Series([written[column]])) for key, column in said.items()}
+        rows = pl.concat([rows[:1].with_columns(name=pl.lit(name), **above), rows])
+
+    parts = {"name": "the file" if name == STEM else name or "the row"}
+    parts |= {key: heading_of(written, column) for key, column in times.items()}
+    parts |= {"label": some([heading_of(written, column) for column in labels]) or "none"}
+    log.info(f"{sheet.origin}: " + "; ".join(f"{role}: {titles}" for role, titles in parts.items()))
+    return Labels(
+        sheet.origin,
+        rows,
+        tuple(map(sheet.head.label_column, labels)),
+        locate,
+        is_by_place=names is None,
+        headings=written if written and headings.say_something(written) else (),
+        other_names={} if names is None or options.label_name else sheet.candidates,
+    )
+
+
+def _read_sheet(tables: list[Table], stems: Sequence[str]) -> tuple[Sheet, Callable[[int], str]]:
+    """Return the rows of all files, one after the other, and the function that says where a row is."""
+    first = next((table for table in tables if table.head.headings), tables[0])
+    for table in tables:
+        check_agreement(table.origin, table.head, first.origin, first.head)
+    columns = range(first.head.n_columns)
+    parsed = [table.form.parse(list(table.chunks(sys.maxsize >> 2, True)), Request(values=columns)) for table in tables]
+    sizes = [len(rows.numbers) for rows in parsed]
+
+    def locate(row: int) -> str:
+        file, own_row = piece_of(row, sizes)
+        return parsed[file].locate(own_row, 0).where
+
+    cells = [as_text(pl.concat([rows.cells[column].cast(pl.String) for rows in parsed])) for column in columns]
+    own_stems = (
+        pl.Series(stems, dtype=pl.String).str.replace(RAVEN_ENDING, "").gather(np.repeat(np.arange(len(tables)), sizes))
+    )
+    origin = first.origin if len(tables) == 1 else f"{tables[0].origin} and the other labels files"
+    return Sheet(origin, first.head, columns_of(first.sample(), first.head), cells, own_stems), locate
+
+
+def _times(
+    sheet: Sheet, columns: Mapping[str, int], options: InputOptions, locate: Callable[[int], str]
+) -> dict[str, pl.Series]:
+    """Return the time, or the start and the end, in seconds. Start 0 with no end is the whole recording."""
+    times: dict[str, Floats] = {}
+    for key, column in columns.items():
+        cells = sheet.cells[column]
+        values = seconds(cells)
+        is_open = is_missing(cells).to_numpy() & (key != "time")
+        if len(wrong := np.flatnonzero(~np.isfinite(values) & ~is_open)):
+            raise XbowError(
+                f"{locate(int(wrong[0]))}: expected a time in seconds, found {shown(cells[int(wrong[0])])}. Mend the "
+                "row, or say which columns are the times with -labelTimes."
+            )
+        # -timeUnit is about the frames. Labels share it if they can: milliseconds have no fractions.
+        is_whole = not (values[~is_open] % 1).any()
+        unit = options.label_time_unit or (options.time_unit if is_whole else None)
+        times[key] = values / units_a_second(sheet.columns[column], unit)
+    if "duration" in times:
+        times["end"] = np.nan_to_num(times["start"]) + times.pop("duration")
+    if "start" in times:
+        times["start"] = np.nan_to_num(times["start"])
+        if not times["start"].any() and np.isnan(times["end"]).all():
+            times = {}
+        elif len(wrong := np.flatnonzero(times["end"] < times["start"])):
+            raise XbowError(
+                f"{locate(int(wrong[0]))}: the segment ends before it starts. Mend the row or, if the sheet labels "
+                "whole recordings, give `-labelTimes none`."
+            )
+    return {key: pl.Series(np.round(values - options.label_delay, 9)).fill_nan(None) for key, values in times.items()}
