@@ -11,11 +11,11 @@ import polars as pl
 from inputs import N_SPEECH
 
 from xbow import BagOfWords
-from xbow.cli.bag import command
+from xbow.cli.commands import COMMANDS
 
 
 def main(mode: str, *arguments: str) -> None:
-    given = command.make_context("xbow", list(arguments)).params
+    given = COMMANDS["bag"].make_context("xbow", list(arguments)).params
     encoder = BagOfWords(**{name: given[name] for name in BagOfWords().get_params() if name in given})
     table = pl.read_csv(arguments[arguments.index("-i") + 1], separator=";", infer_schema_length=10, quote_char=None)
     table = table.with_columns(pl.col(pl.Float64).cast(pl.Float32))

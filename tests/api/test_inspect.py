@@ -53,7 +53,7 @@ def test_terms_are_counted(xbow):
         ("-size 4 -c em++ -gmm 1", "with equal priors"),
         ("-size 4 -encode vlad -norm l2", "unit length (-norm l2)"),
         ("-size 8 -c tree -branch 2 -a 2", "up to 2 branches"),
-        ("-size 4 -bigram 5", "5 frequent runs of 2 words"),
+        ("-size 4 -bigram 5", "5 frequent n-grams of 2 words"),
         ("-size 4 -gaussian 2 -off 3 -idf -normalizeOutput", "width 2 (-gaussian)"),
         ("-size 4,2 -attributes n1[5]3", "Codebook 3\n  2 words of 1 feature"),
     ],

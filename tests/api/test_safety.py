@@ -1,5 +1,7 @@
 """Nothing is lost, and what is past a limit is refused at once."""
 
+from types import SimpleNamespace
+from xbow import XbowError, bag
 import errno
 import os
 import re
@@ -25,7 +27,7 @@ def test_a_failure_at_the_last_file_leaves_all_as_it_was(xbow, inputs, monkeypat
         file.write(b"half")
         raise failure
 
-    monkeypatch.setattr("xbow.api.bag.write_codebook", fail)
+    monkeypatch.setattr("xbow.model.write_codebook", fail)
     xbow.refuses(f"{LINE} -seed 1 {append}")
 
 
@@ -49,7 +51,7 @@ def test_a_run_that_is_stopped_while_writing_changes_no_output(xbow, inputs, nam
     xbow(LINE)
     before = snapshot()
     script = (
-        "import os, time, xbow.cli as c, xbow.api.bag as j;"
+        "import os, time, xbow.cli as c, xbow.model as j;"
         f"j.write_codebook = lambda *_: (os.kill(os.getpid(), {getattr(signal, name).value}), time.sleep(9)); c.start()"
     )
     assert subprocess.run([sys.executable, "-c", script, *LINE.split(), "-seed", "1"], capture_output=True).returncode
@@ -102,18 +104,20 @@ def test_limits_are_refused_with_their_cause(xbow, inputs, line, cause):
 
 
 @posix
-def test_bags_that_cannot_fit_in_memory_are_refused(xbow, inputs):
+def test_bags_that_cannot_fit_on_the_disk_are_refused(xbow, inputs, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda folder: SimpleNamespace(free=10**9))
     xbow.refuses("-i timed.csv -c pdf -size 500000 -t 1 0.00001 -o out.csv", "500,000 columns", "GB")
 
 
 @posix
 def test_too_many_bags_of_a_large_codebook_are_refused_before_the_search(xbow, monkeypatch):
     monkeypatch.setattr("xbow.core.limits.memory_limit", lambda: 10**9)
-    monkeypatch.delattr("xbow.api.making.pool")
+    monkeypatch.delattr("xbow.model.Model.transform")
     np.save("words.npy", np.zeros((100_000, 1)))
     Path("in.csv").write_text("".join(f"n{n};{n * 3 % 7}.5\n" for n in range(5000)))
-    for words in ("-b words.npy", "-size 100000"):
-        xbow.refuses(f"-i in.csv {words} -o out.csv", "5,000 bags of 100,000 columns", "may use 1.0 GB")
+    for words in ({"codebook": "words.npy"}, {"size": 100_000}):
+        with pytest.raises(XbowError, match=r"5,000 bags of 100,000 columns.*may use 1\.0 GB"):
+            bag("in.csv", **words)
 
 
 def test_a_long_name_or_cell_is_refused_with_its_limit(xbow):

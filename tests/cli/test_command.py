@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from xbow import __version__
-from xbow.cli import COMMANDS
+from xbow.cli.commands import COMMANDS
 
 
 @pytest.mark.parametrize("line", ["", "-h", "--help", "-i x -h"])
@@ -14,7 +14,7 @@ def test_help_is_grouped_by_topic(xbow, line):
     assert all(f"\n{topic}:\n" in xbow(line).out for topic in ("Files", "Input", "Words", "Bags", "Output", "Examples"))
 
 
-@pytest.mark.parametrize("name", COMMANDS[1:])
+@pytest.mark.parametrize("name", list(COMMANDS)[1:])
 def test_each_subcommand_has_help_and_is_listed(xbow, name):
     assert f"Usage: xbow {name}" in xbow(f"{name} -h").out
     assert name in xbow("-h").out

@@ -17,7 +17,7 @@ from xbow.core.settings import METHODS
 from xbow.kernels.descent import Descender
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher
-from xbow.codebooks import mixture, seeding, spreading
+from xbow.codebooks import mixture, seeding, plus_plus
 from xbow.codebooks.kmeans import kmeans
 from xbow.codebooks.sampling import sample
 from xbow.codebooks.words import reduce_words
@@ -87,7 +87,7 @@ def test_spread_words_are_the_same_when_memory_is_short(monkeypatch, limit):
 def test_fast_spread_words_have_the_kmeans_plus_plus_distribution(monkeypatch, n_copies, n_proposals):
     """Few copies force refreshes; many make every word be accepted against a D² of the past."""
     monkeypatch.setattr(seeding, "SEQUENCE_UP_TO", 0)
-    monkeypatch.setattr(spreading, "N_PROPOSALS", n_proposals)
+    monkeypatch.setattr(plus_plus, "N_PROPOSALS", n_proposals)
     points = np.float32([[0], [1], [2.5], [4], [6]])
     chances = {}
     for order in itertools.permutations(range(5), 3):

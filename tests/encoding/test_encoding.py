@@ -16,7 +16,7 @@ from sklearn.mixture import GaussianMixture
 from support import pipeline_of
 
 from xbow import BagOfWords
-from xbow.encoding import sums
+from xbow.encoding import pooling
 
 
 def recordings(seed, n_frames=120):
@@ -57,10 +57,10 @@ def windows(table, width, hop):
 )
 def test_windows_hold_their_audible_frames_and_their_text(block_bytes, monkeypatch, seed, width, hop, gaussian, size):
     block_bytes(size)
-    monkeypatch.setattr(sums, "MERGE_BYTES", 100)
+    monkeypatch.setattr(pooling, "MERGE_BYTES", 100)
     table = recordings(seed)
     encoder = BagOfWords(size=5, assignments=2, gaussian=gaussian, energy=(3, -2), window=(width, hop)).fit(table)
-    nearest, squares = ranked(features(table), pipeline_of(encoder).codebooks[0].words)
+    nearest, squares = ranked(features(table), pipeline_of(encoder).word_encodings[0].codebook.words)
     weights = np.zeros((len(table), 5))
     np.put_along_axis(weights, nearest[:, :2], np.exp(-squares[:, :2] / 0.5) if gaussian else 1, axis=1)
     rows = np.hstack([[[term in text for term in "xyz"] for text in table["text"]], weights])
@@ -83,7 +83,7 @@ def test_runs_are_the_most_frequent_among_consecutive_audible_frames(block_bytes
     members = list(windows(table, *window)) if window else [(table["name"] == name).to_numpy() for name in "ab"]
     expected = []
     for number, columns, length, n_runs in [(0, [0, 1], 2, 6), (0, [0, 1], 3, 9), (1, [2], 2, 6)]:
-        nearest = ranked(features(table)[:, columns], pipeline_of(encoder).codebooks[number].words)[0][:, :assignments]
+        nearest = ranked(features(table)[:, columns], pipeline_of(encoder).word_encodings[number].codebook.words)[0][:, :assignments]
         runs = {}
         for start in range(len(order) - length + 1):
             frames = order[start : start + length]
@@ -162,7 +162,7 @@ def test_vlad_equals_the_formula_in_windows(block_bytes, parameters):
     block_bytes(500)
     table = recordings(1).drop("text")
     encoder = BagOfWords(**{"size": 4, "method": "kmeans", "encode": "vlad"} | parameters).fit(table)
-    book, frames = pipeline_of(encoder).codebooks[0], features(table).astype(float)
+    book, frames = pipeline_of(encoder).word_encodings[0].codebook, features(table).astype(float)
     if book.gmm:
         weights = posteriors(frames, book)
     else:
@@ -177,7 +177,7 @@ def test_vlad_equals_the_formula_in_windows(block_bytes, parameters):
 def test_fisher_vectors_equal_the_formula_and_scikit_image():
     bags = np.split(features(recordings(2, 300)), 3)
     encoder = BagOfWords(size=3, method="em++", encode="fisher").fit(bags)
-    book = pipeline_of(encoder).codebooks[0]
+    book = pipeline_of(encoder).word_encodings[0].codebook
     priors, variances = book.mixture.priors.astype(float), book.mixture.variances.astype(float)
     theirs = GaussianMixture(3, covariance_type="diag")
     theirs.weights_, theirs.means_, theirs.covariances_ = priors, book.words.astype(float), variances
@@ -194,12 +194,12 @@ def test_fisher_vectors_equal_the_formula_and_scikit_image():
 def test_indexes_of_a_mixture_are_its_likeliest_components(xbow, inputs):
     xbow("-i llds.csv -size 4 -c em++ -gmm 2 -a 2 -oi indexes -B book")
     frames = np.loadtxt("llds.csv", delimiter=";", usecols=range(1, 7))
-    expected = np.argsort(-posteriors(frames, pipeline_of(BagOfWords.load("book")).codebooks[0]))[:, :2]
+    expected = np.argsort(-posteriors(frames, pipeline_of(BagOfWords.load("book")).word_encodings[0].codebook))[:, :2]
     assert_array_equal(np.loadtxt("indexes", delimiter=";"), expected)
 
 
 def test_counts_stay_exact_beyond_float32(monkeypatch, block_bytes):
-    monkeypatch.setattr(sums, "EXACT_FLOAT32", 50)
+    monkeypatch.setattr(pooling, "EXACT_FLOAT32", 50)
     block_bytes(200)
     table = recordings(3).drop("text")
     bags = BagOfWords(size=3).fit_transform(table)
@@ -210,14 +210,14 @@ def test_counts_stay_exact_beyond_float32(monkeypatch, block_bytes):
 def test_supervised_words_come_from_the_audible_frames(xbow):
     Path("in.csv").write_text("name;f;label\na;1;x\na;-9;x\na;3;x\nb;7;y\n")
     xbow("-i in.csv -e 2 0 -supervised -c kmeans -size 2 -B book")
-    assert pipeline_of(BagOfWords.load("book")).codebooks[0].words.tolist() == [[2], [7]]
+    assert pipeline_of(BagOfWords.load("book")).word_encodings[0].codebook.words.tolist() == [[2], [7]]
 
 
 def test_supervised_windows_learn_from_each_class(xbow):
     Path("in.csv").write_text("".join(f"a;{time};{time * 10}\n" for time in range(8)))
     Path("labels.csv").write_text("a;0;low\na;2;low\na;6;high\n")
     xbow("-i in.csv -attributes nt1 -t 2 2 -l labels.csv -supervised -c kmeans -size 2 -B book")
-    assert pipeline_of(BagOfWords.load("book")).codebooks[0].words.tolist() == [[14], [60]]
+    assert pipeline_of(BagOfWords.load("book")).word_encodings[0].codebook.words.tolist() == [[14], [60]]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from xbow.encoding import sums
+from xbow.encoding import pooling
 from xbow.engine import thread_runner
 from xbow.engine.dask_runner import local_cluster
 from xbow.io.readers.delimited import Delimited
@@ -39,7 +39,7 @@ def test_cuts_into_files_and_blocks_change_nothing(xbow, inputs, block_bytes, mo
     assert results(xbow, f"-i parts {recipe}") == whole
     block_bytes(700)
     monkeypatch.setattr(thread_runner, "KEEP_BYTES", 2000)
-    monkeypatch.setattr(sums, "MERGE_BYTES", 300)
+    monkeypatch.setattr(pooling, "MERGE_BYTES", 300)
     assert results(xbow, f"-i timed_shuffled.csv {recipe} -threads 3") == whole
 
 
@@ -56,7 +56,7 @@ def test_learning_parses_once_even_when_it_spills(xbow, inputs, block_bytes, mon
 def test_memory_does_not_follow_the_frames(xbow, block_bytes, monkeypatch, options):
     block_bytes(50_000)
     monkeypatch.setattr(thread_runner, "KEEP_BYTES", 100_000)
-    monkeypatch.setattr(sums, "MERGE_BYTES", 100_000)
+    monkeypatch.setattr(pooling, "MERGE_BYTES", 100_000)
     rows = np.random.default_rng(0).normal(size=(5000, 20)).round(2)
     text = "".join(f"n{n % 100};{';'.join(map(str, row))}\n" for n, row in enumerate(rows))
     Path("small.csv").write_text(text)
@@ -187,10 +187,10 @@ def test_a_workers_error_arrives_as_ours(xbow, inputs, cluster):
 def test_a_worker_killed_midway_changes_nothing(xbow, inputs, block_bytes, cluster, monkeypatch):
     from distributed import Client
 
-    from xbow.api import making
+    from xbow import model
 
     line = f"-i timed_shuffled.csv {RECIPES[0]}"
-    alone, add_words = results(xbow, line), making.add_words
+    alone, fit_words = results(xbow, line), model.fit_words
     block_bytes(1000)
 
     def kill_a_holder_first(*arguments):
@@ -198,9 +198,9 @@ def test_a_worker_killed_midway_changes_nothing(xbow, inputs, block_bytes, clust
             holder = max(client.has_what().items(), key=lambda item: len(item[1]))
             assert len(holder[1]) > 1
             os.kill(client.run(os.getpid)[holder[0]], 9)
-        return add_words(*arguments)
+        return fit_words(*arguments)
 
-    monkeypatch.setattr(making, "add_words", kill_a_holder_first)
+    monkeypatch.setattr(model, "fit_words", kill_a_holder_first)
     assert results(xbow, f"{line} -scheduler {cluster.scheduler_address}") == alone
 
 

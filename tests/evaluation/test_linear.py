@@ -6,13 +6,12 @@ from sklearn.linear_model import Ridge
 from sklearn.svm import LinearSVC
 
 from xbow.evaluation.linear import Design, fit
-from xbow.encoding.predictor import scores
 from xbow.evaluation.targets import Targets
 
 
 def scored(values, labels, others, cost):
     predictor = Design(values, "standardize").fit(Targets(labels, np.arange(len(labels))), cost)
-    return scores(predictor, others)
+    return predictor.scores(others)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -35,7 +34,7 @@ def test_dense_and_sparse_rows_give_one_model_for_uneven_classes(n_classes):
     classes = np.minimum(rng.geometric(0.4, 90) - 1, n_classes - 1)
     rows, targets = (rng.normal(size=(90, 12)) + np.eye(12)[classes]) / 4, Targets(classes.astype(str), np.arange(90))
     for ours, theirs in zip(*(fit(own, targets, [0.01, 1, 100]) for own in (rows, csr_array(rows))), strict=True):
-        assert_allclose(scores(ours, rows), scores(theirs, rows), atol=0.02)
+        assert_allclose(ours.scores(rows), theirs.scores(rows), atol=0.02)
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5])
@@ -53,4 +52,4 @@ def test_the_svms_of_many_classes_are_solved_to_the_end(cost):
     [ours] = fit(rows, Targets(classes.astype(str), np.arange(200)), [cost])
     theirs = LinearSVC(C=cost, dual=True, tol=1e-6, max_iter=10**6, random_state=0).fit(rows, classes.astype(str))
     expected = theirs.decision_function(rows)
-    assert_allclose(scores(ours, rows), expected, atol=0.02 * expected.std())
+    assert_allclose(ours.scores(rows), expected, atol=0.02 * expected.std())

@@ -11,8 +11,7 @@ from polars.testing import assert_frame_equal
 from support import FIXTURES, INPUTS
 
 from xbow import predict
-from xbow.io.codebook_reader import read_codebook
-from xbow.io.codebook_writer import write_codebook
+from xbow.encoding.file import read_codebook, write_codebook
 
 WORDS = "codebookNumeric\n2;2;1;0.0;0.0\n0;0\n1;1\n"
 
@@ -68,9 +67,9 @@ def test_no_name_or_term_poses_as_a_section(xbow, headings, text):
     table.write_parquet("in.parquet")
     learned = xbow("-i in.parquet -size 2 -stopChar '' -B book -o -").out
     assert xbow("-i in.parquet -b book -o -").out == learned
-    [model] = read_codebook("book").streams.values()
-    assert not model.log
-    assert list(model.layout.headings[1:3]) == headings
+    [pipeline] = read_codebook("book")[0].values()
+    assert not pipeline.options()["log"]
+    assert list(pipeline.intake.layout.headings[1:3]) == headings
 
 
 def test_scaling_and_energy_follow_the_features(xbow, inputs):

@@ -37,7 +37,7 @@ def write(path, values=COUNTS, labels=(), times=None, **style):
         index, style["has_times"] = index.with_columns(time=np.round(times, 9)), True
     index = index.with_columns(pl.Series(f"label_{n}", cells) for n, cells in enumerate(labels))
     with Staging() as staging:
-        write_bags(staging, [path], BagBatches(index, values), Style(**style))
+        write_bags(staging, [path], BagBatches.of(index, values), Style(**style))
     return index
 
 

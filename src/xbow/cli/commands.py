@@ -80,11 +80,12 @@ def harmonium(**options: Any) -> None:
     The units are trained together with a large-margin classifier (Chen, Zhu and Xing, NIPS 2010). Views are files of
     bags, matched by name. The accuracy is printed for the samples that have a label.
     """
-    has_output = any(name in options for name in ("output", "save_to", "json"))
+    if not (options.keys() & {"output", "save_to", "json", "settings", "codebook"}):
+        raise XbowError("This run would write nothing. Give -o for the hidden units or -B for the model.")
     fusion = xbow.fuse(**options)
     if fusion.measures:
         click.echo(fusion, err=uses_standard_output(options))
-    elif not has_output:
+    elif not (options.keys() & {"output", "save_to"}):
         raise XbowError("There is no accuracy without labels in the samples and in the model. Give -o.")
 
 

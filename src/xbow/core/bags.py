@@ -85,6 +85,10 @@ class BagBatches:
         return len(self.index)
 
     @property
+    def shape_in_words(self) -> str:
+        return f"{len(self):,} bags of {self.n_columns:,} columns"
+
+    @property
     def values(self) -> Matrix:
         """All values, of shape (n_bags, n_columns), which are then held."""
         values = collected(self.batches, len(self))

@@ -50,7 +50,7 @@ class Speech(FileExtractor):
 
     def frames(self, path: str, header: Header, piece: Piece | None) -> Extracted:
         parts = [self._frames(header, own) for own in ([piece] if piece else self._cut(path, header))]
-        return Extracted(*map(np.concatenate, zip(*parts, strict=True)))
+        return Extracted(np.vstack([part.features for part in parts]), np.concatenate([part.times for part in parts]))
 
     def _frames(self, header: Header, piece: Piece) -> Extracted:
         features = self.hidden(piece.signal)

@@ -37,6 +37,15 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
         taken[identity] = f"also the output {path}"
 
 
+def check_room(path: str, n_bytes: int, what: str) -> None:
+    """Refuse to fill the disk with a file that cannot fit."""
+    if not is_stream(path) and n_bytes > (free := shutil.disk_usage(os.path.dirname(os.path.realpath(path))).free):
+        raise XbowError(
+            f"{path}: {what} would take at least {n_bytes / 1e9:,.1f} GB, and its disk has {free / 1e9:,.1f} GB free. "
+            "Use fewer words or terms, a longer hop, or LibSVM, which leaves out zeros."
+        )
+
+
 class Staging:
     """Writes each file beside its target, and moves them all into place when the `with` block succeeds."""
 

@@ -1,5 +1,6 @@
 """Bags as .npz."""
 
+from xbow.io.staging import check_room
 import json
 import zipfile
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ def write_npz(file: IO[bytes], bags: BagBatches, target: Target) -> Iterator[Add
 
             @cache
             def dense() -> IO[bytes]:
+                check_room(target.path, 4 * len(bags) * bags.n_columns, bags.shape_in_words)
                 member = stack.enter_context(archive.open("bags.npy", "w", force_zip64=True))
                 header = {"descr": "<f4", "fortran_order": False, "shape": (len(bags), bags.n_columns)}
                 np.lib.format.write_array_header_1_0(member, header)

@@ -12,7 +12,7 @@ from xbow.core.errors import XbowError
 from xbow.io.paths import STANDARD
 from xbow.io.readers.arff import read_arff_header
 from xbow.io.source import PlainSource
-from xbow.io.staging import Staging
+from xbow.io.staging import Staging, check_room
 from xbow.io.writers.arff import write_arff
 from xbow.io.writers.arrays import write_npz
 from xbow.io.writers.csv import write_csv
@@ -26,12 +26,13 @@ class Writer(NamedTuple):
     can_append: bool = False
     shares_labels: bool = False  # among several files, it gets one of several labels
     leaves_out_zeros: bool = False
+    bytes_a_value: int = 0  # at least
     check_labels: Callable[[pl.DataFrame, str], None] = lambda index, path: None  # before the long work
 
 
 WRITERS = {
-    ".arff": Writer(write_arff, can_append=True),
-    ".csv": Writer(write_csv, can_append=True, shares_labels=True),
+    ".arff": Writer(write_arff, can_append=True, bytes_a_value=2),
+    ".csv": Writer(write_csv, can_append=True, shares_labels=True, bytes_a_value=2),
     ".libsvm": Writer(write_libsvm, True, shares_labels=True, leaves_out_zeros=True, check_labels=check_libsvm_labels),
     ".parquet": Writer(write_parquet),
     ".npz": Writer(write_npz),
@@ -52,6 +53,7 @@ def write_bags(staging: Staging, paths: Sequence[str], bags: BagBatches, style: 
     with ExitStack() as stack:
         adders = []
         for path, labels in zip(paths, _labels_by_file(paths, label_columns(bags.index)), strict=True):
+            check_room(path, len(bags) * bags.n_columns * writer_for(path).bytes_a_value, bags.shape_in_words)
             file = stack.enter_context(staging.open(path))
             target = Target(path, style, is_extended=append and _has_content(path))
             adders.append(stack.enter_context(writer_for(path).write(file, bags.with_labels(labels), target)))
