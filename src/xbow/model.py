@@ -16,7 +16,7 @@ import polars as pl
 from xbow.codebooks.learning import classes_of
 from xbow.core.arrays import Matrix, side_by_side
 from xbow.core.bags import BagBatches, collected, label_columns
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, counted, flag
 from xbow.core.labels import LabelColumn
 from xbow.core.layout import TEXT, Layout
 from xbow.core.log import about
@@ -106,7 +106,7 @@ def fit_encodings(corpus: Corpus, settings: Mapping[str, Settings]) -> Model:
         with about(name):
             if stream.groups and not sum(stream.blocks.sizes):
                 raise XbowError(
-                    "No frame is left to learn from. If a column is often empty, leave it out with -ignore."
+                    f"No frame is left to learn from. If a column is often empty, leave it out with {flag('-ignore')}."
                 )
             pipeline = Pipeline(stream.intake)
             for kind in steps_of(FrameStep):

@@ -1,7 +1,5 @@
 """Nothing is lost, and what is past a limit is refused at once."""
 
-from types import SimpleNamespace
-from xbow import XbowError, bag
 import errno
 import os
 import re
@@ -9,10 +7,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import snapshot
+
+from xbow import XbowError, bag
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 LINE = "-i llds.csv -size 8 -o a.csv,b.arff -oi c.txt -B book"

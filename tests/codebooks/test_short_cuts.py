@@ -7,10 +7,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from xbow.core.settings import Settings
-from xbow.kernels.java_random import JavaRandom
-from xbow.kernels.nearest import nearest_with_errors
-from xbow.kernels.parallel import threads
 from xbow.codebooks.clusters import Clusters
 from xbow.codebooks.kmeans import kmeans
 from xbow.codebooks.lloyd import lloyd
@@ -19,6 +15,10 @@ from xbow.codebooks.relocation import relocate
 from xbow.codebooks.seeding import random_words, spread_words
 from xbow.codebooks.sketch import holds_in_full, sketch
 from xbow.codebooks.words import learn_words
+from xbow.core.settings import Settings
+from xbow.kernels.java_random import JavaRandom
+from xbow.kernels.nearest import nearest_with_errors
+from xbow.kernels.parallel import threads
 
 N_FRAMES, N_WORDS = 8000, 120
 

@@ -13,14 +13,14 @@ from sklearn.mixture import GaussianMixture
 from support import pipeline_of
 
 from xbow import BagOfWords, XbowError
+from xbow.codebooks import mixture, plus_plus, seeding
+from xbow.codebooks.kmeans import kmeans
+from xbow.codebooks.sampling import sample
+from xbow.codebooks.words import reduce_words
 from xbow.core.settings import METHODS
 from xbow.kernels.descent import Descender
 from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.nearest import Searcher
-from xbow.codebooks import mixture, seeding, plus_plus
-from xbow.codebooks.kmeans import kmeans
-from xbow.codebooks.sampling import sample
-from xbow.codebooks.words import reduce_words
 
 
 def clusters(seed, n_frames=600, n_features=4, offset=0.0):
@@ -34,7 +34,7 @@ def squares(frames, words):
 
 
 def codebook(frames, **parameters):
-    return pipeline_of(BagOfWords(**parameters).fit([frames])).codebooks[0]
+    return pipeline_of(BagOfWords(**parameters).fit([frames])).word_encodings[0].codebook
 
 
 def test_generator_gives_the_values_of_java_util_random():
@@ -207,7 +207,11 @@ def test_a_beam_as_wide_as_the_tree_is_the_flat_search():
 @pytest.mark.parametrize("method", [m for m in METHODS if m not in ("pdf", "generic", "tree")])
 def test_supervised_words_are_those_of_each_class(method):
     bags, classes = np.split(clusters(3), 4), ["b", "a", "b", "a"]
-    words = pipeline_of(BagOfWords(size=5, method=method, supervised=True).fit(bags, classes)).codebooks[0].words
+    words = (
+        pipeline_of(BagOfWords(size=5, method=method, supervised=True).fit(bags, classes))
+        .word_encodings[0]
+        .codebook.words
+    )
     expected = [codebook(np.vstack(bags[start::2]), size=3, method=method).words for start in (0, 1)]
     assert_array_equal(words, np.vstack(expected))
 
@@ -215,7 +219,11 @@ def test_supervised_words_are_those_of_each_class(method):
 def test_supervised_mixture_weights_classes_by_their_frames():
     frames = clusters(4)
     encoder = BagOfWords(size=4, method="em", gmm=2, supervised=True).fit([frames[:150], frames[150:]], [0, 1])
-    assert_allclose(pipeline_of(encoder).codebooks[0].mixture.priors.reshape(2, 2).sum(axis=1), [0.25, 0.75], rtol=1e-5)
+    assert_allclose(
+        pipeline_of(encoder).word_encodings[0].codebook.mixture.priors.reshape(2, 2).sum(axis=1),
+        [0.25, 0.75],
+        rtol=1e-5,
+    )
 
 
 def test_default_sample_is_reported(xbow, inputs, monkeypatch):

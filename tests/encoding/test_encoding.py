@@ -83,7 +83,9 @@ def test_runs_are_the_most_frequent_among_consecutive_audible_frames(block_bytes
     members = list(windows(table, *window)) if window else [(table["name"] == name).to_numpy() for name in "ab"]
     expected = []
     for number, columns, length, n_runs in [(0, [0, 1], 2, 6), (0, [0, 1], 3, 9), (1, [2], 2, 6)]:
-        nearest = ranked(features(table)[:, columns], pipeline_of(encoder).word_encodings[number].codebook.words)[0][:, :assignments]
+        nearest = ranked(features(table)[:, columns], pipeline_of(encoder).word_encodings[number].codebook.words)[0][
+            :, :assignments
+        ]
         runs = {}
         for start in range(len(order) - length + 1):
             frames = order[start : start + length]
@@ -119,7 +121,7 @@ def test_text_bags_count_the_terms(texts, parameters):
 
     bags = encoder.fit_transform(texts)
     dictionary = sorted({term for text in texts for term in terms(text)})
-    assert pipeline_of(encoder).dictionary.terms.to_list() == dictionary
+    assert encoder.terms_ == dictionary
     assert bags.toarray().tolist() == [[terms(text).count(term) for term in dictionary] for text in texts]
 
 
@@ -149,9 +151,10 @@ def signed_root(values):
     return np.sign(values) * np.sqrt(np.abs(values))
 
 
-def posteriors(frames, book):
+def posteriors(frames, encoding):
+    book = encoding.codebook
     densities = norm.pdf(frames[:, None], book.words, np.sqrt(book.mixture.variances)).prod(axis=2)
-    weighted = densities * (book.mixture.priors if book.gmm == 2 else 1)
+    weighted = densities * (book.mixture.priors if encoding.gmm == 2 else 1)
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
@@ -162,13 +165,14 @@ def test_vlad_equals_the_formula_in_windows(block_bytes, parameters):
     block_bytes(500)
     table = recordings(1).drop("text")
     encoder = BagOfWords(**{"size": 4, "method": "kmeans", "encode": "vlad"} | parameters).fit(table)
-    book, frames = pipeline_of(encoder).word_encodings[0].codebook, features(table).astype(float)
-    if book.gmm:
-        weights = posteriors(frames, book)
+    [encoding] = pipeline_of(encoder).encodings
+    book, frames = encoding.codebook, features(table).astype(float)
+    if encoding.gmm:
+        weights = posteriors(frames, encoding)
     else:
-        nearest, squares = (values[:, : book.n_nearest] for values in ranked(frames, book.words))
+        nearest, squares = (values[:, : encoding.n_nearest] for values in ranked(frames, book.words))
         weights = np.zeros((len(frames), 4))
-        np.put_along_axis(weights, nearest, np.exp(-squares / 8) if book.gaussian else 1, axis=1)
+        np.put_along_axis(weights, nearest, np.exp(-squares / 8) if encoding.gaussian else 1, axis=1)
     residuals = (weights / weights.sum(axis=1, keepdims=True))[:, :, None] * (frames[:, None] - book.words)
     expected = [unit(unit(signed_root(residuals[inside].sum(axis=0))).ravel()) for inside in windows(table, 2, 0.5)]
     assert_allclose(encoder.transform_windows(table, 2, 0.5).bags, expected, atol=1e-5)
@@ -177,13 +181,14 @@ def test_vlad_equals_the_formula_in_windows(block_bytes, parameters):
 def test_fisher_vectors_equal_the_formula_and_scikit_image():
     bags = np.split(features(recordings(2, 300)), 3)
     encoder = BagOfWords(size=3, method="em++", encode="fisher").fit(bags)
-    book = pipeline_of(encoder).word_encodings[0].codebook
+    [encoding] = pipeline_of(encoder).encodings
+    book = encoding.codebook
     priors, variances = book.mixture.priors.astype(float), book.mixture.variances.astype(float)
     theirs = GaussianMixture(3, covariance_type="diag")
     theirs.weights_, theirs.means_, theirs.covariances_ = priors, book.words.astype(float), variances
     theirs.precisions_cholesky_ = 1 / np.sqrt(variances)
     for frames, vector in zip(bags, encoder.transform(bags), strict=True):
-        weights, z = posteriors(frames, book)[:, :, None], (frames[:, None] - theirs.means_) / np.sqrt(variances)
+        weights, z = posteriors(frames, encoding)[:, :, None], (frames[:, None] - theirs.means_) / np.sqrt(variances)
         first = (weights * z).mean(axis=0) / np.sqrt(priors)[:, None]
         second = (weights * (z**2 - 1)).mean(axis=0) / np.sqrt(2 * priors)[:, None]
         assert_allclose(vector, unit(signed_root(np.concatenate([first, second]).ravel())), atol=1e-4)
@@ -194,7 +199,7 @@ def test_fisher_vectors_equal_the_formula_and_scikit_image():
 def test_indexes_of_a_mixture_are_its_likeliest_components(xbow, inputs):
     xbow("-i llds.csv -size 4 -c em++ -gmm 2 -a 2 -oi indexes -B book")
     frames = np.loadtxt("llds.csv", delimiter=";", usecols=range(1, 7))
-    expected = np.argsort(-posteriors(frames, pipeline_of(BagOfWords.load("book")).word_encodings[0].codebook))[:, :2]
+    expected = np.argsort(-posteriors(frames, pipeline_of(BagOfWords.load("book")).encodings[0]))[:, :2]
     assert_array_equal(np.loadtxt("indexes", delimiter=";"), expected)
 
 

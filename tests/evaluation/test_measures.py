@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from xbow.evaluation.metrics import RESAMPLES, chance, intervals, evaluate
+from xbow.evaluation.metrics import RESAMPLES, chance, evaluate, intervals
 from xbow.evaluation.targets import Targets
 
 RNG = np.random.default_rng(0)

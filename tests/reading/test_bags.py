@@ -11,8 +11,7 @@ from scipy.sparse import csr_array, save_npz
 
 from xbow import XbowError, read_bags
 from xbow.core.arrays import to_dense
-from xbow.core.bags import BagBatches
-from xbow.core.bags import label_columns
+from xbow.core.bags import BagBatches, label_columns
 from xbow.io.staging import Staging
 from xbow.io.writers.registry import write_bags
 from xbow.io.writers.target import Style

@@ -14,7 +14,7 @@ from xbow.api.running import applied_model, paths_of, timed_as_learned, working,
 from xbow.core import log
 from xbow.core.arrays import Floats, Matrix
 from xbow.core.bags import BagBatches
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, counted, flag
 from xbow.core.limits import check_bags
 from xbow.core.options import as_list, documented
 from xbow.engine.corpus import Corpus
@@ -59,7 +59,9 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
     json = asked.svm_model and os.fspath(asked.svm_json or f"{Path(asked.svm_model).stem}.json")
     others = paths_of(units, json, asked.save_to)
     if not (with_bags or paths or others):
-        raise XbowError("This run would write nothing. Give -o for the bags or -B for the codebook.")
+        raise XbowError(
+            f"This run would write nothing. Give {flag('-o')} for the bags or {flag('-B')} for the codebook."
+        )
     writers = [writer_for(path, append=asked.append) for path in paths]
     sparse = all(writer.leaves_out_zeros for writer in writers) and not with_bags
 
@@ -120,16 +122,20 @@ def _outputs(paths: list[str], found: Inputs) -> list[list[str]]:
     if not found.needs.by_file:
         return [paths]
     if not all(STEM in path for path in paths):
-        raise XbowError(f"-o has {STEM} in some paths only. Put it in all of them or in none.")
+        raise XbowError(f"{flag('-o')} has {STEM} in some paths only. Put it in all of them or in none.")
     if len(found.streams) > 1 or not found.first.paths:
-        raise XbowError(f"{STEM} in -o needs the files of one input, and no streams. Give -o one path.")
+        raise XbowError(
+            f"{STEM} in {flag('-o')} needs the files of one input, and no streams. Give {flag('-o')} one path."
+        )
     return [[path.replace(STEM, stem.replace("/", "_")) for path in paths] for stem in file_stems(found.first.paths)]
 
 
 def _check_early(asked: BagOptions, found: Inputs, outputs: list[list[str]]) -> None:
     """Refuse what would otherwise fail after the long work."""
     if asked.units_to and len(found.streams) > 1:
-        raise XbowError("-oi lists the frames of one input, and streams have their own. Run each stream alone for it.")
+        raise XbowError(
+            f"{flag('-oi')} lists the frames of one input, and streams have their own. Run each stream alone for it."
+        )
     _check_appendable(asked, outputs)
 
 
@@ -148,8 +154,9 @@ def _check_appendable(asked: BagOptions, outputs: list[list[str]]) -> None:
         return
     if full := [path for group in outputs for path in group if has_rows(path)]:
         raise XbowError(
-            f"-append: {full[0]} has rows, and this run would learn other words, so its bags would not compare with "
-            "them. Save the first run's codebook with -B, and give it to the others with -b."
+            f"{flag('-append')}: {full[0]} has rows, and this run would learn other words, so its bags would not "
+            f"compare with them. Save the first run's codebook with {flag('-B')}, and give it to the others with "
+            f"{flag('-b')}."
         )
 
 

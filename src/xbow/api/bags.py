@@ -11,7 +11,7 @@ from xbow.api.options import PathLike, WritingOptions
 from xbow.api.running import working
 from xbow.core.arrays import Floats, to_dense
 from xbow.core.bags import BagBatches, has_names, label_columns, label_headings, time_columns, value_headings
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice, flag
 from xbow.core.labels import UNKNOWN, as_labels
 from xbow.core.options import as_list, documented
 from xbow.core.settings import ColumnOptions
@@ -20,7 +20,6 @@ from xbow.io.writers.parquet import as_data_frame
 from xbow.io.writers.registry import write_bags
 from xbow.io.writers.target import Style
 from xbow.model import Model
-from xbow.reading.bags import read_bag_file
 from xbow.reading.options import InputOptions
 from xbow.schema.schema import Needs
 
@@ -142,6 +141,8 @@ def read_bags(path: PathLike, **options: Any) -> Bags:
     >>> xbow.read_bags("bags.parquet").columns[:2]
     ['word 0', 'word 1']
     """
+    from xbow.reading.bags import read_bag_file  # it imports scipy, which is slow
+
     ColumnOptions.of(options)
     with working(None):
         return Bags.held(read_bag_file(os.fspath(path), InputOptions.of(options), Needs()))
@@ -150,7 +151,8 @@ def read_bags(path: PathLike, **options: Any) -> Bags:
 def style_of(writing: WritingOptions, *, has_times: bool, hop: float = 0.0) -> Style:
     if writing.write_time and not has_times:
         raise XbowError(
-            "-writeTimeStamp writes the times of windows or segments. Give `-t WIDTH HOP`, or leave it out."
+            f"{flag('-writeTimeStamp')} writes the times of windows or segments. Give {advice('-t', 'WIDTH', 'HOP')}, "
+            "or leave it out."
         )
     classes = as_labels(pl.Series(as_list(writing.arff_labels), dtype=pl.String)).unique(maintain_order=True)
     return Style(

@@ -17,7 +17,7 @@ from xbow.api.options import CodebookOptions, ModelLike, PathLike
 from xbow.api.running import applied_model, working
 from xbow.core.arrays import Floats, Ints, Matrix, to_dense
 from xbow.core.bags import BagBatches, value_headings
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.core.limits import check_bags
 from xbow.core.options import documented, option
 from xbow.core.settings import SINGLE, ThreadOptions
@@ -199,7 +199,7 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
         """Build the table that set_output asks for: scikit-learn would give it the frames' index, not the bags'."""
         if _is_list_of_files(as_streams(X)) and len(bags) != len(X):
             raise XbowError(
-                f"The {len(X):,} files of X gave {len(bags):,} bags. For one of each, give `-name '{{stem}}'`."
+                f"The {len(X):,} files of X gave {len(bags):,} bags. For one of each, give {advice('-name', '{stem}')}."
             )
         wanted = wanted_output(self)
         if wanted == "default":

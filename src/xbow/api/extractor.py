@@ -59,7 +59,7 @@ class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  #
         return self
 
     def transform(self, X: Any) -> Sequence[Floats]:
-        """Return an array of shape (n_frames, n_features) for each file, recording or text in the list or series `X`."""
+        """Return an array of shape (n_frames, n_features) for each file, recording or text in the list `X`."""
         if is_data_frame(X):
             raise XbowError("X is a table. Give its column of files or texts, as in X['path'], or use frames.")
         items = items_of(X)

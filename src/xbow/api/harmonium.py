@@ -1,5 +1,6 @@
 """Fusing files of bags with a harmonium."""
 
+import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from xbow.api.running import paths_of, working, write_json
 from xbow.core import log
 from xbow.core.arrays import Floats, digest
 from xbow.core.bags import PREDICTION, BagBatches, has_names, time_columns
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_labels
 from xbow.core.options import documented, names_of
 from xbow.engine.labels import Labels
@@ -97,14 +98,16 @@ def fuse(**options: Any) -> Fusion:
     asked = HarmoniumOptions.of(options)
     written = paths_of(asked.output, asked.save_to, asked.json)
     with Staging() as staging, working(asked.threads), quiet_solvers():
-        experiment = read_experiment(asked.settings, asked.encoding) if asked.settings else None
+        experiment = read_experiment(os.fspath(asked.settings), asked.encoding) if asked.settings else None
         inputs = paths_of(*asked.binary, *asked.real, asked.settings, asked.codebook, *label_files(asked.labels))
         check_outputs(written, [*inputs, *(experiment.paths if experiment else ())])
         if asked.output:
-            writer_for(asked.output)
-        model = read_model(asked.codebook) if asked.codebook else None
+            writer_for(os.fspath(asked.output))
+        model = read_model(os.fspath(asked.codebook)) if asked.codebook else None
         if model and (idle := sorted(asked.given & names_of(TrainingOptions))):
-            log.warning(f"ignoring {', '.join(map(asked.flag, idle))}: the model of -b is applied as it was learned")
+            log.warning(
+                f"ignoring {', '.join(map(asked.flag, idle))}: the model of {flag('-b')} is applied as it was learned"
+            )
 
         reading = InputOptions.of(
             {name: options[name] for name in asked.given & names_of(InputOptions) - {"attributes"}}
@@ -126,7 +129,8 @@ def fuse(**options: Any) -> Fusion:
         is_scored = samples.label.cells.is_not_null().to_numpy() & (model is None or bool(model.classes))
         if not is_scored.any() and asked.json:
             raise XbowError(
-                "There is no accuracy without labels in the samples and in the model. Give -o, and no -json."
+                f"There is no accuracy without labels in the samples and in the model. Give {flag('-o')}, and no "
+                f"{flag('-json')}."
             )
         is_training = model is None and not experiment
         model = model or _train(known, asked)
@@ -138,16 +142,16 @@ def fuse(**options: Any) -> Fusion:
         bags = replace(bags, is_fitted_to_labels=is_training and asked.c2 > 0)
         if asked.output:
             style = Style(has_names(samples.index), has_times=True, has_header=True, relation="hidden units")
-            write_bags(staging, [asked.output], bags, style)
+            write_bags(staging, [os.fspath(asked.output)], bags, style)
         if asked.save_to:
-            with staging.open(asked.save_to) as file:
+            with staging.open(os.fspath(asked.save_to)) as file:
                 write_model(file, model)
         measures: Figures = {}
         if predicted is not None and is_scored.any():
             truth, guesses = (cells.to_numpy()[is_scored].astype(str) for cells in (samples.label.cells, predicted))
             measures = evaluate(truth, guesses)
             if asked.json:
-                write_json(staging, asked.json, measures | confusion_of(truth, guesses))
+                write_json(staging, os.fspath(asked.json), measures | confusion_of(truth, guesses))
     if written:
         log.info(f"{len(hidden):,} samples, {hidden.shape[1]} units; wrote {', '.join(written)}")
     predictions = None if predicted is None else predicted.to_list()
@@ -198,7 +202,7 @@ def _train(samples: Samples, asked: HarmoniumOptions) -> HarmoniumModel:
     if are_numbers(classes) and not asked.task:
         raise XbowError(
             f"The labels are numbers such as {shown(classes[-1])}, and a harmonium needs classes. If they are classes, "
-            "give `-task classes`."
+            f"give {advice('-task', 'classes')}."
         )
     if len(classes) and labels.has_nulls():
         log.warning(

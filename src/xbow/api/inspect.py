@@ -8,7 +8,7 @@ from xbow.api.options import InspectOptions, ModelLike
 from xbow.api.running import paths_of, stored_model, working
 from xbow.core import log
 from xbow.core.arrays import Ints
-from xbow.core.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, flag, import_extra
 from xbow.core.options import documented
 from xbow.evaluation.inspection import Usage, describe, measure_usage, titled_encodings
 from xbow.io.staging import Staging, check_outputs
@@ -75,9 +75,11 @@ def inspect(codebook: ModelLike | None = None, inputs: Any = None, **options: An
         check_outputs(plots, found.paths if found else stored)
         encodings, origin = titled_encodings(model.streams), stored[0] if stored else "The model"
         if picture and not (found or any(encoding.number for encoding in encodings.values())):
-            raise XbowError(f"{origin} has terms only, which have no map. Give -i, to draw their usage.")
+            raise XbowError(f"{origin} has terms only, which have no map. Give {flag('-i')}, to draw their usage.")
         if picture and len(encodings) > MOST_DRAWN:
-            raise XbowError(f"{origin} has {len(encodings)} parts, and -plot draws up to {MOST_DRAWN}. Leave it out.")
+            raise XbowError(
+                f"{origin} has {len(encodings)} parts, and {flag('-plot')} draws up to {MOST_DRAWN}. Leave it out."
+            )
 
         sections = describe(model)
         usages = dict(zip(encodings, _usages(found, model), strict=True)) if found else {}

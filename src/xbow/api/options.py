@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, Union
 
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.limits import MAX_WORDS
 from xbow.core.options import Options, as_list, names_of, option, with_options
-from xbow.core.settings import ColumnOptions, Settings, ThreadOptions, check_encoding
+from xbow.core.settings import ColumnOptions, OneOrMore, Settings, ThreadOptions, check_encoding
 from xbow.extract.options import CbowOptions, ExtractOptions
 from xbow.harmonium.options import TrainingOptions
 from xbow.reading.options import InputOptions
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Fitted(Protocol):
     """A fitted BagOfWords."""
 
-    model_: "Model"
+    model_: Model
 
 
 class Splitter(Protocol):
@@ -47,7 +47,7 @@ class WritingOptions(Options):
     no_labels: bool = option(False, "-noLabels", "Output", "Write no labels.")
     csv_header: bool = option(False, "-csvHeader", "Output", "Start CSV files with a row of headings.")
     csv_separator: str = option(";", "-csvSep", "Output", r"The separator in CSV files; \t is a tab.", "TEXT")
-    arff_labels: tuple[str, ...] = option(
+    arff_labels: OneOrMore[str] = option(
         (), "-arffLabels", "Output", "The classes that an ARFF file declares. Without it, those of the codebook's "
         "training set, or else those that occur.", "CLASS", listed=True)
     # fmt: on
@@ -60,10 +60,12 @@ class WritingOptions(Options):
         super().check()
         is_in_cells = any(char.isalnum() or char in "'\".+-()?_\r\n" or not char.isascii() for char in self.separator)
         if is_in_cells or not self.separator:
-            raise XbowError(f"-csvSep {shown(self.csv_separator)} could be part of a cell. Use ; or , or \\t.")
+            raise XbowError(
+                f"{flag('-csvSep')} {shown(self.csv_separator)} could be part of a cell. Use ; or , or \\t."
+            )
         classes = as_list(self.arff_labels)
         if "" in classes or "?" in classes or len(set(classes)) < len(classes):
-            raise XbowError(f"-arffLabels takes different classes, without ?; found {','.join(classes)}.")
+            raise XbowError(f"{flag('-arffLabels')} takes different classes, without ?; found {','.join(classes)}.")
 
 
 @with_options
@@ -85,7 +87,7 @@ class CodebookOptions(InputOptions):
 @with_options
 class BagOptions(WritingOptions, CodebookOptions):
     # fmt: off
-    output: PathLike | tuple[PathLike, ...] = option(
+    output: OneOrMore[PathLike] = option(
         (), "-o", "Files", "Where to write the bags: .arff, .csv, .libsvm, .parquet or .npz; - is CSV on standard "
         "output. {stem} in a path makes one file for each input.", "FILE", listed=True)
     save_to: PathLike | None = option(None, "-B", "Files", "Save the codebook, with its scaling and weighting.", "FILE")
@@ -104,11 +106,14 @@ class BagOptions(WritingOptions, CodebookOptions):
     def check(self) -> None:
         super().check()
         if self.svm_json and not self.svm_model:
-            raise XbowError("-oJson holds the predictions of -svmModel. Give that too.")
+            raise XbowError(f"{flag('-oJson')} holds the predictions of {flag('-svmModel')}. Give that too.")
         if self.append and not self.output:
-            raise XbowError("-append adds rows to the files of -o. Give that too.")
+            raise XbowError(f"{flag('-append')} adds rows to the files of {flag('-o')}. Give that too.")
         if self.collapse and not str(self.units_to).lower().endswith((".km", ".parquet")):
-            raise XbowError("-collapse merges the repeats among units. Give `-oi units.km` or `-oi units.parquet`.")
+            raise XbowError(
+                f"{flag('-collapse')} merges the repeats among units. Give {advice('-oi', 'units.km')} or "
+                f"{advice('-oi', 'units.parquet')}."
+            )
 
 
 @with_options
@@ -120,10 +125,10 @@ class ScoringOptions(Options):
     task: Literal["classes", "numbers"] | None = option(
         None, "-task", "Model", "What the labels are: classes or numbers. Without it, numbers if any has a fraction.",
         "KIND", choices=("classes", "numbers"))
-    scalings: tuple[str, ...] = option(
+    scalings: OneOrMore[str] = option(
         ("none", "standardize"), "-scaling", "Model", "The scalings of the bags' columns to choose from.", "KIND",
         choices=("none", "standardize"), listed=True)
-    costs: tuple[float, ...] = option(
+    costs: OneOrMore[float] = option(
         (0.01, 0.1, 1, 10, 100), "-C", "Model", "The values of C to choose from.", "C", float, low=1e-6, high=1_000_000,
         listed=True)
     # fmt: on
@@ -133,10 +138,10 @@ class ScoringOptions(Options):
 class GridOptions(ScoringOptions, InputOptions):
     grid_flags: ClassVar[Mapping[str, str]] = {"size": "-sizes", "assignments": "-assignments"}
     # fmt: off
-    sizes: tuple[int, ...] = option(
+    sizes: OneOrMore[int] = option(
         (), "-sizes", "Grid", "The values of -size to try, for all codebooks alike.", "N", int, low=1, high=MAX_WORDS,
         listed=True)
-    each_assignments: tuple[int, ...] = option(
+    each_assignments: OneOrMore[int] = option(
         (), "-assignments", "Grid", "The values of -a to try, for all codebooks alike.", "N", int, low=1, listed=True)
     # fmt: on
 
@@ -170,7 +175,7 @@ class SweepOptions(WritingOptions, GridOptions):
     def check(self) -> None:
         super().check()
         if not self.score and (idle := sorted(self.given & names_of(ScoringOptions))):
-            raise XbowError(f"{self.flag(idle[0])} is an option of -score. Give that too.")
+            raise XbowError(f"{self.flag(idle[0])} is an option of {flag('-score')}. Give that too.")
 
 
 @with_options
@@ -211,7 +216,8 @@ class ScoreOptions(PlotOptions, GridOptions):
         of_frames |= {"inputs", "save_to", "sizes", "each_assignments"}
         if self.train is not None and (idle := sorted(self.given & of_frames)):
             raise XbowError(
-                f"{self.flag(idle[0])} is for frames, and -train takes bags. Give the frames with -i instead."
+                f"{self.flag(idle[0])} is for frames, and {flag('-train')} takes bags. Give the frames with "
+                f"{flag('-i')} instead."
             )
 
 
@@ -257,7 +263,9 @@ class ExtractingOptions(InputOptions):
     def check(self) -> None:
         super().check()
         if self.features is None:
-            raise XbowError("-features is missing. Say which to extract, as in `-features compare`.")
+            raise XbowError(
+                f"{flag('-features')} is missing. Say which to extract, as in {advice('-features', 'compare')}."
+            )
 
 
 @with_options
@@ -293,23 +301,31 @@ class HarmoniumOptions(ThreadOptions, TrainingOptions, ColumnOptions):
         None, "-l", "Files", "Labels for all the samples. They replace the views' own.", "PATH", object, many=True)
     task: Literal["classes"] | None = option(
         None, "-task", "Model", "classes takes labels with fractions for classes too.", "KIND", choices=("classes",))
-    settings: str | None = option(
+    settings: PathLike | None = option(
         None, "-settings", "Files", "Instead of views, a settings file of the original program: train on its "
         "train-data and test on its test-data.", "FILE")
-    codebook: str | None = option(None, "-b", "Files", "Apply this model instead of learning one.", "FILE")
-    save_to: str | None = option(None, "-B", "Output", "Save the model.", "FILE")
-    output: str | None = option(
+    codebook: PathLike | None = option(None, "-b", "Files", "Apply this model instead of learning one.", "FILE")
+    save_to: PathLike | None = option(None, "-B", "Output", "Save the model.", "FILE")
+    output: PathLike | None = option(
         None, "-o", "Output", "Write each sample's hidden units, its label and its predicted class, in any format for "
         "bags.", "FILE")
-    json: str | None = option(None, "-json", "Output", "Write the accuracy, the UAR and the confusion matrix.", "FILE")
+    json: PathLike | None = option(
+        None, "-json", "Output", "Write the accuracy, the UAR and the confusion matrix.", "FILE")
     # fmt: on
 
     def check(self) -> None:
         super().check()
         n_views = len(self.binary) + len(self.real)
         if bool(n_views) == bool(self.settings):
-            raise XbowError("Give either the views, with -binary and -real, or -settings.")
+            raise XbowError(
+                f"Give either the views, with {flag('-binary')} and {flag('-real')}, or {flag('-settings')}."
+            )
         if self.codebook and (self.settings or self.save_to):
-            raise XbowError("-b applies a model, and -settings and -B learn one. Give one or the other.")
+            raise XbowError(
+                f"{flag('-b')} applies a model, and {flag('-settings')} and {flag('-B')} learn one. Give one or the "
+                "other."
+            )
         if self.attributes and len(self.attributes) != n_views:
-            raise XbowError(f"-attributes has {len(self.attributes)} items for {n_views} views. Give one for each.")
+            raise XbowError(
+                f"{flag('-attributes')} has {len(self.attributes)} items for {n_views} views. Give one for each."
+            )

@@ -8,7 +8,7 @@ from xbow.api.options import ModelLike, PredictOptions
 from xbow.api.running import applied_model, paths_of, timed_as_learned, working
 from xbow.core import log
 from xbow.core.bags import BagBatches, column_headed, label_columns
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, counted, flag
 from xbow.core.options import documented
 from xbow.encoding.predictor import prediction_table
 from xbow.io.staging import Staging, check_outputs
@@ -45,7 +45,9 @@ def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: An
         model, stored = applied_model(asked), paths_of(codebook)
         if (predictor := model.predictor) is None:
             title = stored[0] if stored else "This"
-            raise XbowError(f"{title} is a codebook, and has no model that predicts. Save one with xbow score -B.")
+            raise XbowError(
+                f"{title} is a codebook, and has no model that predicts. Save one with xbow score {flag('-B')}."
+            )
         found = find_inputs(timed_as_learned(asked, model), runner, model, skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
         bags = model.transform(found.read(needs_frames=False))

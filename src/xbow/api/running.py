@@ -11,7 +11,7 @@ import numpy as np
 
 from xbow.api.options import CodebookOptions, PathLike, ScoringOptions
 from xbow.core import log
-from xbow.core.errors import DeviceMemoryError, XbowError
+from xbow.core.errors import DeviceMemoryError, XbowError, advice, flag
 from xbow.core.options import as_list, parameters
 from xbow.core.settings import Settings
 from xbow.encoding.file import holds_centres, read_codebook
@@ -66,7 +66,9 @@ def stored_model(options: CodebookOptions) -> Model:
         return Model(*read_codebook(paths[0], options.codebook_encoding))
     model = getattr(options.codebook, "model_", options.codebook)
     if not isinstance(model, Model):
-        raise XbowError(f"-b takes a file, a Model or a fitted BagOfWords; found {type(options.codebook).__name__}.")
+        raise XbowError(
+            f"{flag('-b')} takes a file, a Model or a fitted BagOfWords; found {type(options.codebook).__name__}."
+        )
     return model
 
 
@@ -138,7 +140,10 @@ def _for_centres(pipeline: Pipeline, settings: Settings) -> Pipeline:
     """An array has nothing but words, so the settings say how frames are added up in them."""
     [stored], recipe = pipeline.word_encodings, settings.recipe(1)
     if recipe.gmm or encoding_class(recipe.encode).needs_mixture:
-        raise XbowError("An array of words has no mixture for -gmm or `-encode fisher`. Give `-encode vlad`.")
+        raise XbowError(
+            f"An array of words has no mixture for {flag('-gmm')} or {advice('-encode', 'fisher')}. Give "
+            f"{advice('-encode', 'vlad')}."
+        )
     fewest_columns(recipe, 1)
     encoding = with_recipe(stored.codebook, 1, replace(recipe, unigram=0, bigram=0, trigram=0))
     return replace(pipeline, encodings=(encoding,), bag_steps=(Log(),) * settings.log)

@@ -1,5 +1,6 @@
 """Scoring frames or bags, and keeping the result: the predictions, the model, the figures and a picture."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from xbow.api.options import GridOptions, ScoreOptions
 from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model
 from xbow.core import log
 from xbow.core.bags import BagBatches
-from xbow.core.errors import XbowError, import_extra, shown
+from xbow.core.errors import XbowError, advice, flag, import_extra, shown
 from xbow.core.labels import LabelColumn
 from xbow.core.options import as_list, documented
 from xbow.engine.blocks import Runner
@@ -66,7 +67,7 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     asked = ScoreOptions.of(data | options)
     has_test = any(own.test is not None for own in asked.by_stream().values())
     if has_test == (asked.folds is not None):
-        raise XbowError("Give either -test or -folds, as in `-folds 10`.")
+        raise XbowError(f"Give either {flag('-test')} or {flag('-folds')}, as in {advice('-folds', '10')}.")
     if asked.output:
         table_format(os.fspath(asked.output))
     picture = import_extra("xbow.evaluation.score_picture", "plot") if asked.plot else None
@@ -126,10 +127,10 @@ def _score_frames(asked: ScoreOptions, runner: Runner, written: list[str], *, wi
         protocol = protocol_of(
             asked, [Labelled(own.origin, own.index, own.labels) for own in corpora], None, asked.folds
         )
-        n_points = len(set(as_list(asked.sizes)) or {0}) * len(set(as_list(asked.each_assignments)) or {0})
+        grid = as_list(asked.sizes), as_list(asked.each_assignments)
+        n_points = math.prod(len(set(values)) or 1 for values in grid)
         protocol = protocol._replace(search=protocol.search._replace(n_candidates=n_points))
         is_small = _n_bytes(train) * (asked.threads or n_cores()) < PARALLEL_BYTES
-        grid = asked.sizes, asked.each_assignments
         result, final_model = score_frames(
             protocol, corpora, found[0].settings, grid, in_parallel=is_small and not asked.scheduler
         )
@@ -189,7 +190,8 @@ def _check_not_fitted(origin: str, bags: BagBatches) -> None:
     if bags.is_fitted_to_labels:
         raise XbowError(
             f"The values of {origin} were trained on its own labels, so any score on it would be too high. Give it to "
-            "-train, and to -test other data that the same model has been applied to with -b."
+            f"{flag('-train')}, and to {flag('-test')} other data that the same model has been applied to with "
+            f"{flag('-b')}."
         )
 
 
@@ -199,12 +201,12 @@ def _check_alike(test: BagBatches, test_origin: str, train: BagBatches, origin: 
     if test.fingerprint != train.fingerprint:
         raise XbowError(
             f"{test_origin} and {origin} were made with different codebooks, so their columns mean different things. "
-            "Save the training set's with -B, and make the test bags with -b."
+            f"Save the training set's with {flag('-B')}, and make the test bags with {flag('-b')}."
         )
     own, other = (", ".join(label.heading for label in bags.label_columns) for bags in (test, train))
     are_headed = all(label.heading for bags in (test, train) for label in bags.label_columns)
     if own and other and are_headed and own.lower() != other.lower():
         raise XbowError(
             f"{test_origin} has the labels {shown(own)} where {origin} has {shown(other)}. Make both with the same "
-            "labels, or give them here with -l."
+            f"labels, or give them here with {flag('-l')}."
         )

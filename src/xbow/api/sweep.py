@@ -12,7 +12,7 @@ from xbow.api.options import SweepOptions
 from xbow.api.running import scoring_needs, working, write_model
 from xbow.core import log
 from xbow.core.bags import BagBatches, label_columns
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, counted, flag
 from xbow.core.options import as_list, documented
 from xbow.engine.blocks import Runner
 from xbow.engine.corpus import Corpus
@@ -89,7 +89,9 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner, log.once_each():
         found = _find(asked, runner)
         if asked.score and len(found) < 2:
-            raise XbowError("-score needs bags to score on. Give a labelled partition with -apply.")
+            raise XbowError(
+                f"{flag('-score')} needs bags to score on. Give a labelled partition with {flag('-apply')}."
+            )
         first, segmenter = found[0].first.options, found[0].segmenter
         sizes = as_list(asked.sizes) or as_list(first.size)[:1]
         assignments = as_list(asked.each_assignments) or as_list(first.assignments)[:1]
@@ -103,9 +105,8 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
         style = style_of(asked, has_times=segmenter.needs_times, hop=segmenter.hop)
 
         corpora = _read(found, asked)
-        for size, n_nearest, model, bags in grid_points(
-            corpora, found[0].settings, asked.sizes, asked.each_assignments
-        ):
+        grid = as_list(asked.sizes), as_list(asked.each_assignments)
+        for size, n_nearest, model, bags in grid_points(corpora, found[0].settings, *grid):
             point = size or sizes[0], n_nearest or assignments[0]
             held = [Bags.held(own, model) for own in bags] if asked.score or not files else []
             if files:
@@ -126,11 +127,15 @@ def _find(asked: SweepOptions, runner: Runner) -> list[Inputs]:
     """Return the inputs of each partition, the training one first."""
     counts = {len(_partitions(own)) for own in asked.by_stream().values()}
     if len(counts) > 1:
-        raise XbowError("The streams have different numbers of partitions. Give each the same number with -apply.")
+        raise XbowError(
+            f"The streams have different numbers of partitions. Give each the same number with {flag('-apply')}."
+        )
     n_partitions, needs = counts.pop(), scoring_needs(asked) if asked.score else Needs()
     labels = as_list(asked.labels) if asked.labels is not None and are_paths(asked.labels) else [asked.labels]
     if len(labels) > n_partitions:
-        raise XbowError(f"-l has {len(labels)} files for {n_partitions} partitions. Give one, or one for each.")
+        raise XbowError(
+            f"{flag('-l')} has {len(labels)} files for {n_partitions} partitions. Give one, or one for each."
+        )
     is_shared = len(labels) == 1  # test partitions are often unlabelled, and then not in it
     labels = labels * n_partitions if is_shared else labels + [None] * (n_partitions - len(labels))
     found = []
@@ -176,5 +181,7 @@ def _score(bags: Sequence[BagBatches], corpora: list[Corpus], asked: SweepOption
     parts = [(corpora[0].origin, train), (corpora[1].origin, bags[1])]
     score = score_given_bags(asked, parts, None, "the training set alone")
     if not score.measures:
-        raise XbowError(f"-score needs labels, and {corpora[1].origin} has none. Give them with -l.")
+        raise XbowError(
+            f"{flag('-score')} needs labels, and {corpora[1].origin} has none. Give them with {flag('-l')}."
+        )
     return score

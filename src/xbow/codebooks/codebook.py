@@ -36,4 +36,7 @@ class Codebook:
                 nodes = parents[nodes]
                 depth += 1
             branch = np.bincount(parents[1:]).max()
-            yield f"They are the leaves of a tree of {counted(depth, 'level')} and up to {branch} branches, found by descent."
+            yield (
+                f"They are the leaves of a tree of {counted(depth, 'level')} and up to {branch} branches, found by "
+                "descent."
+            )

@@ -13,7 +13,7 @@ from xbow.codebooks.sampling import sample
 from xbow.codebooks.seeding import spread_words, too_few_frames
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.log import hidden, track
 from xbow.kernels.descent import Tree
 from xbow.kernels.groups import subset, sum_groups
@@ -45,9 +45,12 @@ def agglomerative_words(frames: Floats, n_words: int) -> Floats:
     from scipy.cluster.hierarchy import linkage
 
     if n_words > WARD_FRAMES:
-        raise XbowError(f"-c agglomerative learns at most {WARD_FRAMES:,} words. Use -c divisive or -c tree.")
+        raise XbowError(
+            f"{flag('-c')} agglomerative learns at most {WARD_FRAMES:,} words. Use {flag('-c')} divisive or "
+            f"{flag('-c')} tree."
+        )
     if len(frames) > WARD_FRAMES:
-        log.info(f"-c agglomerative clusters a sample of {WARD_FRAMES:,} of the {len(frames):,} frames")
+        log.info(f"{flag('-c')} agglomerative clusters a sample of {WARD_FRAMES:,} of the {len(frames):,} frames")
         frames = frames[sample(len(frames), WARD_FRAMES)]
     if (n_distinct := len(_distinct(frames))) < n_words:
         raise too_few_frames(n_distinct, n_words)

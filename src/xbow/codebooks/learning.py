@@ -13,7 +13,7 @@ from xbow.codebooks.words import WITHOUT_FRAMES, join_classes, learn_words, redu
 from xbow.core import log
 from xbow.core.arrays import Ints
 from xbow.core.bags import label_columns
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import Frames
 from xbow.core.labels import UNKNOWN, are_numbers
 from xbow.core.layout import Positions, width_of
@@ -38,7 +38,9 @@ def learn_codebook(stream: Stream, positions: Positions, recipe: Recipe, classes
 def _sample(n_frames: int, recipe: Recipe) -> Ints:
     n_wanted = sample_size(recipe.n_train, recipe.size, n_frames)
     if recipe.n_train is None and n_wanted < n_frames:
-        log.info(f"learning from a sample of {n_wanted:,} of the {n_frames:,} frames; `-numTrain 0` takes all")
+        log.info(
+            f"learning from a sample of {n_wanted:,} of the {n_frames:,} frames; {advice('-numTrain', '0')} takes all"
+        )
     return sample(n_frames, n_wanted)
 
 
@@ -64,11 +66,12 @@ def classes_of(index: pl.DataFrame) -> pl.Series:
     """Return each bag's class, null where it is not known."""
     if len(columns := label_columns(index)) != 1:
         raise XbowError(
-            f"-supervised needs one label for each bag, but there are {len(columns)}. Give it with -l or -label."
+            f"{flag('-supervised')} needs one label for each bag, but there are {len(columns)}. Give it with "
+            f"{flag('-l')} or {flag('-label')}."
         )
     classes = index[columns[0]].replace(UNKNOWN, None)
     if classes.is_null().all() or are_numbers(classes):
-        raise XbowError("-supervised needs classes, but the labels are numbers or unknown. Leave it out.")
+        raise XbowError(f"{flag('-supervised')} needs classes, but the labels are numbers or unknown. Leave it out.")
     return classes
 
 
@@ -95,5 +98,5 @@ def _learn_by_class(stream: Stream, positions: Positions, classes: list[Members]
             frames = gather(stream.blocks, members.take(_sample(len(members), share)), positions)
             codebooks.append(learn_words(frames, share))
         except XbowError as error:
-            raise XbowError(f"-supervised, class {shown(members.label)}: {error.message}") from error
+            raise XbowError(f"{flag('-supervised')}, class {shown(members.label)}: {error.marked}") from error
     return join_classes(codebooks, [len(members) for members in classes])

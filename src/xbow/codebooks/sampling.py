@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
+from xbow.core.errors import flag
 from xbow.core.frames import Frames
 from xbow.core.layout import Positions, width_of
 from xbow.core.limits import check_memory
@@ -42,7 +43,9 @@ def sample(n_frames: int, n_wanted: int) -> Ints:
 def gather(blocks: KeptBlocks, chosen: Ints, positions: Positions) -> Floats:
     """Return the features at `positions` of the chosen frames, in their order."""
     width = width_of(positions)
-    check_memory(6 * len(chosen) * width, f"Learning from {len(chosen):,} frames", "Take a sample with -numTrain.")
+    check_memory(
+        6 * len(chosen) * width, f"Learning from {len(chosen):,} frames", f"Take a sample with {flag('-numTrain')}."
+    )
     order, starts = np.argsort(chosen), np.cumsum([0, *blocks.sizes])
     places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
     rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from xbow.codebooks.plus_plus import by_rejection, in_sequence
 from xbow.core.arrays import Floats
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.log import track
 from xbow.kernels.groups import RowSource
 from xbow.kernels.java_random import JavaRandom
@@ -17,7 +17,8 @@ SEQUENCE_UP_TO = 50_000  # frames; beyond, random++ keeps openXBOW's distributio
 
 def too_few_frames(n_distinct: int, n_words: int) -> XbowError:
     return XbowError(
-        f"Cannot learn {n_words} words from {n_distinct} distinct frames. Lower -size, or learn from more frames."
+        f"Cannot learn {n_words} words from {n_distinct} distinct frames. Lower {flag('-size')}, or learn from more "
+        "frames."
     )
 
 

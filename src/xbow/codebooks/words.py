@@ -7,7 +7,7 @@ import numpy as np
 from xbow.codebooks.codebook import Codebook, Mixture
 from xbow.codebooks.seeding import random_words, spread_words, too_few_frames
 from xbow.core.arrays import Floats
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.limits import MAX_GENERIC_FEATURES, check_memory
 from xbow.core.settings import Recipe
 from xbow.kernels.groups import divided, sum_groups
@@ -22,11 +22,14 @@ def check_recipe(recipe: Recipe, n_features: int) -> int:
     """Refuse a codebook that cannot be built, before any frame is read. Return the fewest words it can have."""
     if recipe.method == "generic" and n_features > MAX_GENERIC_FEATURES:
         raise XbowError(
-            f"-c generic on {n_features} features would make 2^{n_features} words; the limit is "
-            f"{MAX_GENERIC_FEATURES} features. Split them over several codebooks with -attributes, or use another -c."
+            f"{flag('-c')} generic on {n_features} features would make 2^{n_features} words; the limit is "
+            f"{MAX_GENERIC_FEATURES} features. Split them over several codebooks with {flag('-attributes')}, or use "
+            f"another {flag('-c')}."
         )
     if recipe.method == "pdf":
-        check_memory(PDF_BYTES * recipe.size * n_features, f"A codebook of {recipe.size:,} words", "Lower -size.")
+        check_memory(
+            PDF_BYTES * recipe.size * n_features, f"A codebook of {recipe.size:,} words", f"Lower {flag('-size')}."
+        )
     if recipe.reduce < 1:
         return 1
     return 1 << n_features if recipe.method == "generic" else recipe.size

@@ -16,7 +16,7 @@ class XbowError(ValueError):
     Parameters
     ----------
     message
-        The text with the command's flags, which stays in `message`. `str` gives it with Python's parameters.
+        The text. The attribute `message` names options by the command's flags, and `str` by Python's parameters.
 
     Examples
     --------
@@ -28,10 +28,11 @@ class XbowError(ValueError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
-        self.message = message
+        self.marked = message  # for use within another message
+        self.message = for_command(message)
 
     def __str__(self) -> str:
-        return in_python(self.message)
+        return for_python(self.marked)
 
 
 class DeviceMemoryError(RuntimeError):
@@ -91,39 +92,45 @@ def import_extra(module: str, extra: str) -> Any:
 # Every option that has been declared. A field learns its name when its class is made, so it is asked late.
 FIELDS: dict[str, Field[Any]] = {}
 
-_ADVICE_OR_FLAG = re.compile(r"`(-[A-Za-z][^`]*)`|(?<![^\s(])(-[A-Za-z][A-Za-z0-9]*)(?![\w/-]|\.\w)")
+_MARK = "\ufdd0"  # around each option in a message. Unicode keeps it for such use within a program, and out of texts
 
 
-def in_python(message: str) -> str:
-    """Respell each flag, and each piece of a command line in backticks.
+def flag(name: str) -> str:
+    """Return an option for a message, which then names it as its reader would: by this flag or by its parameter.
 
     >>> import xbow.core.settings
-    >>> in_python("Lower -a, or give `-missing drop -log`.")
-    "Lower `assignments`, or give `missing='drop', log=True`."
+    >>> message = f"Lower {flag('-a')} for the column -log, or give {advice('-missing', 'drop', '-log')}."
+    >>> for_command(message)
+    'Lower -a for the column -log, or give `-missing drop -log`.'
+    >>> for_python(message)
+    "Lower `assignments` for the column -log, or give `missing='drop', log=True`."
     """
-    return _ADVICE_OR_FLAG.sub(_respell, message)
+    return f"{_MARK}{name}{_MARK}"
 
 
-def advice(flag: str, *values: object) -> str:
-    """Return an option with its values, for a message, as a shell would take it.
-
-    >>> advice("-name", "{stem},id")
-    "`-name '{stem},id'`"
-    """
-    return f"`{shlex.join([flag, *map(str, values)])}`"
+def advice(name: str, *values: object) -> str:
+    """Return an option with its values, for a message. The command shows it as a shell would take it."""
+    return flag(f"`{shlex.join([name, *(str(value).replace(_MARK, '') for value in values)])}`")
 
 
-def _respell(match: re.Match[str]) -> str:
-    if match[2]:
-        return f"`{FIELDS[match[2]].name}`" if match[2] in FIELDS else match[0]
-    try:
-        words = shlex.split(match[1])
-    except ValueError:  # the backticks were part of the user's own text
-        return match[0]
-    if words[0] not in FIELDS:
-        return match[0]
+def for_command(message: str) -> str:
+    return message.replace(_MARK, "")
+
+
+def for_python(message: str) -> str:
+    pieces = message.split(_MARK)
+    pieces[1::2] = map(as_parameters, pieces[1::2])
+    return "".join(pieces)
+
+
+def as_parameters(options: str) -> str:
+    """Spell a flag, or a piece of a command line in backticks, as Python takes it. Anything else stays."""
+    if options in FIELDS:
+        return f"`{FIELDS[options].name}`"
+    if options.removeprefix("`").partition(" ")[0].removesuffix("`") not in FIELDS:
+        return options
     values: dict[str, list[str]] = {}
-    for word in words:
+    for word in shlex.split(options[1:-1]):
         if word in FIELDS:
             own = values[FIELDS[word].name] = []
         else:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from xbow.core import log
-from xbow.core.errors import FIELDS, XbowError
+from xbow.core.errors import FIELDS, XbowError, advice, flag
 from xbow.core.layout import Layout
 
 # "bandwidth" is that of the widest recording, in Hz, and NARROWEST is there only if another has less.
@@ -42,9 +42,9 @@ def difference(first: Extraction | None, second: Extraction | None) -> tuple[str
 
 
 def spelled(extraction: Extraction) -> str:
-    flags = {entry.name: flag for flag, entry in FIELDS.items()}
+    flags = {entry.name: own for own, entry in FIELDS.items()}
     return ", ".join(
-        f"`{flags[name]} {value}`" if name in flags else f"the {name} {value}" for name, value in extraction.items()
+        advice(flags[name], value) if name in flags else f"the {name} {value}" for name, value in extraction.items()
     )
 
 
@@ -53,14 +53,15 @@ def check_extraction(model: Intake | None, found: Extraction | None, origin: str
     if model and (ways := _difference_in_options(model.extraction, found)):
         raise XbowError(
             f"The codebook was learned from frames made with {ways[0]}, but those of {origin} are made with {ways[1]}. "
-            "Extract them in the same way, or give -i the recordings, images or texts without options for extraction."
+            f"Extract them in the same way, or give {flag('-i')} the recordings, images or texts without options for "
+            "extraction."
         )
     if model and _bandwidths(model.extraction) and _bandwidths(found):
         _check_bandwidth(_bandwidths(model.extraction), _bandwidths(found), origin)
     if not model and found and NARROWEST in found:
         log.warning(
-            f"the recordings mix bandwidths from {found[NARROWEST]:,} to {found['bandwidth']:,} Hz, and the words "
-            f"will tell them apart by that. Extract them with `-bandwidth {found[NARROWEST]}` to make them alike"
+            f"the recordings mix bandwidths from {found[NARROWEST]:,} to {found['bandwidth']:,} Hz, and the words will "
+            f"tell them apart by that. Extract them with {advice('-bandwidth', found[NARROWEST])} to make them alike"
         )
 
 
@@ -96,10 +97,11 @@ def _check_bandwidth(learned: Extraction, found: Extraction, origin: str) -> Non
         raise XbowError(
             f"The codebook was learned on sound with a bandwidth of {known:,} Hz, but the input {origin} has sound of "
             f"only {narrowest:,} Hz, as in a file sampled at {2 * narrowest:,} Hz. Its bags would be wrong. Learn the "
-            f"codebook again from the recordings with `-bandwidth {narrowest}`."
+            f"codebook again from the recordings with {advice('-bandwidth', narrowest)}."
         )
     if found["bandwidth"] > learned["bandwidth"]:
         raise XbowError(
             f"The codebook was learned on sound with a bandwidth of {learned['bandwidth']:,} Hz, but the input "
-            f"{origin} has sound of {found['bandwidth']:,} Hz. Extract it with `-bandwidth {learned['bandwidth']}`."
+            f"{origin} has sound of {found['bandwidth']:,} Hz. Extract it with "
+            f"{advice('-bandwidth', learned['bandwidth'])}."
         )

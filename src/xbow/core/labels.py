@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from xbow.core.cells import NUMBER, as_text, is_missing
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 
 UNKNOWN = "?"
 _NA = r"(?i)^(?:na|nan|#?n/a|<na>)$"  # among words, "none" and "-" are usually classes
@@ -46,14 +46,15 @@ def _check_words(classes: pl.Series, origin: str) -> None:
     if len(gaps := classes.filter(classes.str.contains(_NA))):
         raise XbowError(
             f"{origin}: {shown(gaps[0])} stands among the classes. If it means that the label is not known, write ? "
-            "instead. If it is a class, give it another name. If this is no label, choose another with -label."
+            "instead. If it is a class, give it another name. If this is no label, choose another with "
+            f"{flag('-label')}."
         )
     lower = classes.str.to_lowercase()
     if len(twice := lower.filter(lower.is_duplicated())):
         first, second = classes.filter(lower == twice[0])[:2]
         raise XbowError(
             f"{origin}: the classes {shown(first)} and {shown(second)} differ only in letter case. If they are one, "
-            "spell them alike. If they are two, rename one. If this is no label, choose another with -label."
+            f"spell them alike. If they are two, rename one. If this is no label, choose another with {flag('-label')}."
         )
 
 

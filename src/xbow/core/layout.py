@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import TypeAlias
 
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.limits import MAX_COLUMNS
 
 NAME, TIME, LABEL, IGNORED, TEXT, FEATURE = "ntcr0m"
@@ -82,8 +82,9 @@ class Layout:
         return "attributesAlt", f"{_shorten(self.roles)}_{lists}"
 
     def __str__(self) -> str:
+        """Return its option, for a message."""
         name, value = self.option
-        return f"`-{name} {value}`"
+        return flag(f"`-{name} {value}`")
 
 
 def heading_of(headings: Sequence[str] | None, column: int, *, has_added_name: bool = False) -> str:
@@ -139,7 +140,7 @@ def parse_layout(option: str, value: str) -> Layout:
         if layout.roles.count(NAME) > 1 or layout.roles.count(TIME) > 1:
             raise XbowError("there can be one name and one time. Mark the others r.")
     except XbowError as error:
-        raise XbowError(f"-{option} {shown(value)}: {error.message}") from error
+        raise XbowError(f"{flag('-' + option)} {shown(value)}: {error.marked}") from error
     return layout
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeAlias, TypeVar
 
-from xbow.core.errors import XbowError, in_python
+from xbow.core.errors import XbowError, for_command, for_python
 
 T = TypeVar("T")
 Display: TypeAlias = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
@@ -63,7 +63,7 @@ def about(stream: str) -> Iterator[None]:
     except XbowError as error:
         if not stream:
             raise
-        raise XbowError(f"{stream}: {error.message}") from error
+        raise XbowError(f"{stream}: {error.marked}") from error
 
 
 def muted() -> AbstractContextManager[None]:
@@ -77,4 +77,4 @@ def _say(level: int, message: str) -> None:
         return
     if said is not None:
         said.add(message)
-    LOGGER.log(level, in_python(message), extra={"with_flags": message})
+    LOGGER.log(level, for_python(message), extra={"with_flags": for_command(message)})

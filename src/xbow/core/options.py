@@ -3,13 +3,14 @@
 import inspect
 import math
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
-from xbow.core.errors import FIELDS, XbowError, in_python, nearest
+from xbow.core.errors import FIELDS, XbowError, advice, as_parameters, flag, nearest
 
 T = TypeVar("T")
 
@@ -50,10 +51,10 @@ class Option:
         has_several = self.listed or self.many or self.n_values > 1
         items = as_list(value) if has_several else [value]
         if (not items and not self.many) or (self.n_values > 1 and len(items) != self.n_values):
-            raise XbowError(f"{self.flag} takes {self.values}; found {value!r}.")
+            raise XbowError(f"{flag(self.flag)} takes {self.values}; found {value!r}.")
         for item in items:
             if not self._takes(item):
-                raise XbowError(f"{self.flag} takes {self._expected()}; found {item!r}.")
+                raise XbowError(f"{flag(self.flag)} takes {self._expected()}; found {item!r}.")
 
     def _takes(self, item: Any) -> bool:
         if not self.values:
@@ -85,7 +86,7 @@ class PathText(str):
 
 
 class Parameter(NamedTuple):
-    """An option as one field of a record."""
+    """An option as one field of a dataclass."""
 
     name: str
     option: Option
@@ -128,7 +129,7 @@ class Options:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
-        """Return the checked record. An unknown name is refused with the nearest one."""
+        """Return the checked options. An unknown name is refused with the nearest one."""
         known = [parameter.name for parameter in parameters(cls)]
         for name in given:
             if name not in known:
@@ -140,7 +141,8 @@ class Options:
 
     @classmethod
     def flag(cls, name: str) -> str:
-        return next((declared.flag for own, declared, _ in parameters(cls) if own == name), name)
+        """Return an option for a message."""
+        return next((flag(declared.flag) for own, declared, _ in parameters(cls) if own == name), name)
 
     def changed(self) -> dict[str, Any]:
         """Return the options that have another value than their default."""
@@ -148,16 +150,14 @@ class Options:
 
     def check(self) -> None:
         """Refuse values out of range, and options that exclude each other."""
-        by_name = {parameter.name: parameter for parameter in parameters(self)}
-        for name, declared, default in by_name.values():
+        for name, declared, default in parameters(self):
             if (value := getattr(self, name)) is not default:
                 declared.check(value)
             elif declared.required:
-                raise XbowError(f"{declared.flag} is missing. Give `{declared.flag} {declared.values}`.")
+                raise XbowError(f"{self.flag(name)} is missing. Give {advice(declared.flag, declared.values)}.")
         for name, other in rivals(self):
             if self.changes(name) and self.changes(other):
-                flags = by_name[name].option.flag, by_name[other].option.flag
-                raise XbowError("{} and {} exclude each other. Give one of them.".format(*flags))
+                raise XbowError(f"{self.flag(name)} and {self.flag(other)} exclude each other. Give one of them.")
 
     def changes(self, name: str) -> bool:
         """Tell whether an option has another value than its default."""
@@ -187,19 +187,33 @@ def as_list(value: Any) -> list[Any]:
 
 
 def documented(options: Any = None) -> Callable[[T], T]:
-    """Put a record's options, by default the decorated class's own, into a docstring at the line {options}."""
+    """Put some options, by default the decorated class's own, into its signature and its docstring's line {options}."""
 
     def complete(target: T) -> T:
         own = inspect.cleandoc(target.__doc__ or "")
         described = {name for line in own.splitlines() for name in line.partition(" :")[0].split(", ")}
         left = [entry for entry in parameters(options or target) if entry.name not in described]
         target.__doc__ = own.replace("{options}", "\n".join(map(_described, left)))
+        if inspect.isfunction(target):
+            target.__signature__ = _with_options(inspect.signature(target), options)  # type: ignore[attr-defined]
         return target
 
     return complete
 
 
+def _with_options(signature: inspect.Signature, options: Any) -> inspect.Signature:
+    own = [entry for entry in signature.parameters.values() if entry.kind is not entry.VAR_KEYWORD]
+    types = {entry.name: entry.type for entry in fields(options)}
+    others = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=types[name])
+        for name, _, default in parameters(options)
+        if name not in signature.parameters
+    ]
+    return signature.replace(parameters=[*own, *others])
+
+
 def _described(parameter: Parameter) -> str:
     name, declared, default = parameter
-    text = f"{in_python(declared.help)} The command's {declared.usage}."
+    in_python = re.sub(r"(?<![^\s(])-[A-Za-z]\w*", lambda match: as_parameters(match[0]), declared.help)
+    text = f"{in_python} The command's {declared.usage}."
     return f"{name} : default {default!r}\n{textwrap.indent(text, '    ')}"

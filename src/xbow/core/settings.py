@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.limits import MAX_GRAM, MAX_WORDS
 from xbow.core.options import Options, as_list, option, with_options
 
 T = TypeVar("T")
-PerCodebook: TypeAlias = T | Sequence[T]
+OneOrMore: TypeAlias = T | Sequence[T]
 Headings: TypeAlias = str | Sequence[str]  # a comma list, or a list
 
 METHODS = (
@@ -125,7 +125,9 @@ class TokenOptions(Options):
     def check(self) -> None:
         super().check()
         if set(self.stop_chars) & set("\r\n"):
-            raise XbowError("-stopChar cannot hold a line break, which already separates tokens. Leave it out.")
+            raise XbowError(
+                f"{flag('-stopChar')} cannot hold a line break, which already separates tokens. Leave it out."
+            )
 
 
 @with_options
@@ -155,30 +157,30 @@ class Settings(TokenOptions, ColumnOptions):
     normalize_input: bool = option(
         False, "-normalizeInput", "Input", "Scale features to the range 0 to 1.", step="scaling.InputScaling")
 
-    size: PerCodebook[int] = option(
+    size: OneOrMore[int] = option(
         500, "-size", "Words", "Number of words.", "N", int, low=1, high=MAX_WORDS, listed=True)
-    method: PerCodebook[str] = option(
+    method: OneOrMore[str] = option(
         "random++", "-c", "Words", f"How to learn the words: {', '.join(METHODS)}.", "METHOD", choices=METHODS,
         listed=True)
-    n_train: PerCodebook[int] | None = option(
+    n_train: OneOrMore[int] | None = option(
         None, "-numTrain", "Words", "Learn from a sample of N frames; 0 takes all. Without it, the sample has at "
         "most 500,000 frames or 64 a word, whichever is more.", "N", int, low=0, listed=True)
     max_iter: int = option(500, "-maxIter", "Words", "Most rounds of k-means or EM.", "N", int, low=1)
     seed: int = option(10, "-seed", "Words", "Seed of the random draws.", "N", int)
     supervised: bool = option(False, "-supervised", "Words", "Learn an equal share of the words from each class.")
-    reduce: PerCodebook[float] = option(
+    reduce: OneOrMore[float] = option(
         1.0, "-reduce", "Words", "Merge words whose correlation is above R; 1 merges none.", "R", float, listed=True)
-    generic_offset: PerCodebook[float] = option(
+    generic_offset: OneOrMore[float] = option(
         1.0, "-gen", "Words", "With -c generic, each word is +X or -X in every feature.", "X", float, listed=True)
-    branch: PerCodebook[int] = option(
+    branch: OneOrMore[int] = option(
         10, "-branch", "Words", "With -c tree, the most children that a node has.", "N", int, low=2, high=1024,
         listed=True)
-    unigram: PerCodebook[int] = option(
+    unigram: OneOrMore[int] = option(
         0, "-unigram", "Words", "Count the N most frequent words only.", "N", int, low=0, high=MAX_WORDS, listed=True)
-    bigram: PerCodebook[int] = option(
+    bigram: OneOrMore[int] = option(
         0, "-bigram", "Words", "Count the N most frequent pairs of words over consecutive frames.", "N", int, low=0,
         high=MAX_WORDS, listed=True)
-    trigram: PerCodebook[int] = option(
+    trigram: OneOrMore[int] = option(
         0, "-trigram", "Words", "The same for three words.", "N", int, low=0, high=MAX_WORDS, listed=True)
 
     min_term_freq: int = option(1, "-minTermFreq", "Text", "Keep terms that occur at least N times.", "N", int, low=0)
@@ -190,18 +192,18 @@ class Settings(TokenOptions, ColumnOptions):
     n_char_gram: int = option(
         0, "-nCharGram", "Text", "Count n-grams of N characters instead of tokens.", "N", int, low=0, high=MAX_GRAM)
 
-    assignments: PerCodebook[int] = option(
+    assignments: OneOrMore[int] = option(
         1, "-a", "Bags", "Each frame counts for its N nearest words.", "N", int, low=1, listed=True)
-    gaussian: PerCodebook[float] = option(
+    gaussian: OneOrMore[float] = option(
         0.0, "-gaussian", "Bags", "Weight a word at distance d by exp(-d^2 / 2S^2); 0 weights all alike.", "S", float,
         low=0, listed=True)
-    off: PerCodebook[float] = option(
+    off: OneOrMore[float] = option(
         0.0, "-off", "Bags", "Count no word that is farther than D from the frame; 0 sets no limit.", "D", float, low=0,
         listed=True)
-    gmm: PerCodebook[int] = option(
+    gmm: OneOrMore[int] = option(
         0, "-gmm", "Bags", "Add up the posteriors of an em codebook: 1 with equal priors, 2 with the learned ones.",
         "MODE", int, choices=(0, 1, 2), listed=True)
-    encode: PerCodebook[str] = option(
+    encode: OneOrMore[str] = option(
         "count", "-encode", "Bags", f"What a bag holds. {_ENCODINGS_HELP}", "KIND", choices=tuple(ENCODINGS),
         listed=True)
     log: bool = option(False, "-log", "Bags", "Replace each count by log10(count + 1).", step="weighting.Log")
@@ -226,9 +228,9 @@ class Settings(TokenOptions, ColumnOptions):
     def check(self) -> None:
         super().check()
         if self.window is not None and not all(SHORTEST_TIME <= seconds < 1e30 for seconds in self.window):
-            raise XbowError(f"-t takes a width and a hop in seconds, both above 0; found {self.window}.")
+            raise XbowError(f"{flag('-t')} takes a width and a hop in seconds, both above 0; found {self.window}.")
         if self.energy is not None and (self.energy[0] < 1 or self.energy[0] % 1):
-            raise XbowError(f"-e takes a column, counted from 1, and a threshold; found {self.energy}.")
+            raise XbowError(f"{flag('-e')} takes a column, counted from 1, and a threshold; found {self.energy}.")
 
 
 def check_encoding(name: str) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from xbow.codebooks.codebook import Codebook
 from xbow.core.arrays import digest
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.intake import Intake
 from xbow.core.labels import LabelColumn
 from xbow.core.layout import parse_layout, width_of
@@ -111,7 +111,9 @@ def read_codebook(path: str, encoding: str = "utf-8") -> Contents:
     if holds_centres(path):
         return {SINGLE: Pipeline(Intake(), encodings=(Count(_read_centres(path)),))}, (), None
     refuse_pickle(path)
-    lines = Lines(path, "Give -b a whole file that -B wrote.", encoding=encoding, flag="-codebookEncoding")
+    lines = Lines(
+        path, f"Give {flag('-b')} a whole file that {flag('-B')} wrote.", encoding=encoding, option="-codebookEncoding"
+    )
     return _Reader(lines).read()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, counted, flag
 from xbow.core.frames import Frames
 from xbow.core.settings import Recipe
 from xbow.encoding.step import Line
@@ -53,7 +53,9 @@ class Ngrams(WordEncoding):
         """
         n_words, length = len(self.codebook.words), max(self.limits or self.ngrams)
         if n_words**length >= 1 << 63:
-            raise XbowError(f"N-grams of {length} among {n_words:,} words are too many to number. Lower -size.")
+            raise XbowError(
+                f"N-grams of {length} among {n_words:,} words are too many to number. Lower {flag('-size')}."
+            )
         found = np.concatenate(super().known(stream) or list(self.search(stream)))[:, : self.n_nearest]
         recordings, times, audible = map(np.concatenate, zip(*stream.blocks.map("ordering", _order_of), strict=True))
         # With windows the frames may come in any order, and n-grams follow time.
@@ -113,7 +115,10 @@ class Ngrams(WordEncoding):
     def sentences(self) -> Iterator[str]:
         yield from super().sentences()
         for length, ngrams in self.ngrams.items():
-            yield f"Bags count {counted(len(ngrams), 'frequent n-gram')} of {counted(length, 'word')} over consecutive frames."
+            yield (
+                f"Bags count {counted(len(ngrams), 'frequent n-gram')} of {counted(length, 'word')} over consecutive "
+                "frames."
+            )
 
     def lines(self) -> Iterator[Line]:
         yield from super().lines()

@@ -9,7 +9,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Mask, Matrix, side_by_side, to_dense, to_sparse
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.frames import Frames, Units
 from xbow.core.intake import Intake
 from xbow.core.layout import Layout, Positions
@@ -103,7 +103,9 @@ class Pipeline:
     def units(self, stream: Stream) -> Iterator[Units]:
         """Yield the nearest words of each block's frames. The bags then need no second search."""
         if not self.word_encodings:
-            raise XbowError("-oi lists the numeric words of each frame, but this input is text alone. Leave it out.")
+            raise XbowError(
+                f"{flag('-oi')} lists the numeric words of each frame, but this input is text alone. Leave it out."
+            )
         prepared = self.prepared(stream)
         searches = [encoding.search(prepared, range(1, encoding.n_nearest)) for encoding in self.word_encodings]
         for block, *words in zip(stream.blocks.map("listing", _without_words), *searches, strict=True):
@@ -119,7 +121,7 @@ class Pipeline:
             if not is_empty[stream.ranges.is_own].any():
                 cause = "this stream ends before another"
             elif n_silent:
-                cause = f"-e calls {n_silent:,} of {sum(stream.blocks.sizes):,} frames silent"
+                cause = f"{flag('-e')} calls {n_silent:,} of {sum(stream.blocks.sizes):,} frames silent"
             log.warning(f"{is_empty.sum():,} of {len(is_empty):,} bags have no frames: {cause}")
         for encoding, n_bags in n_zero.items():
             if n_bags:

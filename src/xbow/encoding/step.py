@@ -80,7 +80,7 @@ class FrameStep(Step):
         """Return counts, to be added up over all blocks, of whatever `warn` speaks of."""
         return np.zeros(0, int)
 
-    def warn(self, counts: Ints, layout: Layout) -> None:  # noqa: B027 - most steps have nothing to say
+    def warn(self, counts: Ints, layout: Layout) -> None:
         """Say if the frames were unlike those that the step was fitted to."""
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Ints, Sparse
-from xbow.core.errors import XbowError, counted, shown, some
+from xbow.core.errors import XbowError, counted, flag, shown, some
 from xbow.core.frames import Frames, TokenisedFrames, Tokens
 from xbow.core.limits import MAX_GRAM
 from xbow.core.settings import Settings
@@ -111,7 +111,9 @@ class Terms(Encoding):
         is_wanted = pl.col("count").is_between(settings.min_term_freq, settings.max_term_freq or float("inf"))
         terms = term_counts(stream.blocks, tokeniser).filter(is_wanted)["key"].sort()
         if terms.is_empty() and not stream.groups:
-            raise XbowError("No term of the text is within -minTermFreq and -maxTermFreq. Widen those limits.")
+            raise XbowError(
+                f"No term of the text is within {flag('-minTermFreq')} and {flag('-maxTermFreq')}. Widen those limits."
+            )
         return cls(tokeniser, terms)
 
     @property

@@ -12,7 +12,7 @@ from xbow.codebooks.codebook import Codebook, Mixture
 from xbow.codebooks.learning import learn_codebook
 from xbow.codebooks.words import check_recipe
 from xbow.core.arrays import Floats, Ints, Matrix
-from xbow.core.errors import XbowError, counted
+from xbow.core.errors import XbowError, advice, counted, flag
 from xbow.core.frames import Frames
 from xbow.core.layout import Positions
 from xbow.core.limits import MAX_COLUMNS, MAX_COMBINATIONS, MAX_WORDS, check_bags
@@ -149,8 +149,11 @@ class WordEncoding(Encoding):
     def why_zero(self) -> str | None:
         if not (self.gaussian or self.off):
             return None
-        limit = f"`-off {self.off:g}`" if self.off else f"`-gaussian {self.gaussian:g}`"
-        return f"their frames lie too far from every word for {limit}. Raise it, or scale the features with -standardizeInput"
+        limit = advice("-off", format(self.off, "g")) if self.off else advice("-gaussian", format(self.gaussian, "g"))
+        return (
+            f"their frames lie too far from every word for {limit}. Raise it, or scale the features with "
+            f"{flag('-standardizeInput')}"
+        )
 
     def meanings(self) -> pl.Series:
         parts, words, features = np.indices((len(self.parts), *self.codebook.words.shape)).reshape(3, -1)
@@ -171,7 +174,10 @@ class WordEncoding(Encoding):
         yield from self.codebook.sentences()
         if self.codebook.mixture:
             priors = "equal" if self.gmm == 1 else "the learned"
-            yield f"They are the means of a Gaussian mixture. Each frame is shared by its posteriors, with {priors} priors."
+            yield (
+                f"They are the means of a Gaussian mixture. Each frame is shared by its posteriors, with {priors} "
+                "priors."
+            )
         elif self.assignments is None:
             yield "The file does not say for how many words a frame counts: that comes from -a."
         else:
@@ -215,7 +221,7 @@ class WordEncoding(Encoding):
         if form == "GMM":
             gmm = lines.whole(header[2], "the mode", 1, 2)
             return kind(_read_mixture(lines, n_words, n_features), gmm=gmm)
-        assignments = lines.whole(header[2], "-a", 1) if len(header) > 2 else None
+        assignments = lines.whole(header[2], flag("-a"), 1) if len(header) > 2 else None
         gaussian, off = (float(np.float32(lines.number(text, "a distance", 0))) for text in [*header[3:], "0", "0"][:2])
         words = lines.matrix(n_words, n_features, "words")
         tree = _read_tree(lines, n_words, n_features) if form == "Tree" else None
@@ -284,22 +290,25 @@ def fewest_columns(recipe: Recipe, n_features: int) -> int:
     """Return the fewest columns that the recipe can give. Refuse one that has no meaning, before any frame is read."""
     kind = encoding_class(recipe.encode)
     options = (
-        ("posteriors", "-gmm", recipe.gmm > 0),
-        ("posteriors", f"`-encode {recipe.encode}`", kind.needs_mixture),
-        ("distances", "-off", recipe.off > 0),
-        ("distances", "-gaussian", recipe.gaussian > 0),
-        ("vectors", f"`-encode {recipe.encode}`", bool(kind.parts)),
-        ("n-grams", "-unigram, -bigram or -trigram", bool(recipe.ngrams)),
-        ("weighting", f"`-norm {recipe.norm}`", recipe.norm in (1, 2)),
-        ("weighting", "-idf", recipe.idf),
-        ("weighting", "-log", recipe.log),
-        ("merging", "-reduce", recipe.reduce < 1),
-        ("classes", "-supervised", recipe.supervised),
-        ("tree", "`-c tree`", recipe.method == "tree"),
+        ("posteriors", flag("-gmm"), recipe.gmm > 0),
+        ("posteriors", advice("-encode", recipe.encode), kind.needs_mixture),
+        ("distances", flag("-off"), recipe.off > 0),
+        ("distances", flag("-gaussian"), recipe.gaussian > 0),
+        ("vectors", advice("-encode", recipe.encode), bool(kind.parts)),
+        ("n-grams", f"{flag('-unigram')}, {flag('-bigram')} or {flag('-trigram')}", bool(recipe.ngrams)),
+        ("weighting", advice("-norm", recipe.norm), recipe.norm in (1, 2)),
+        ("weighting", flag("-idf"), recipe.idf),
+        ("weighting", flag("-log"), recipe.log),
+        ("merging", flag("-reduce"), recipe.reduce < 1),
+        ("classes", flag("-supervised"), recipe.supervised),
+        ("tree", advice("-c", "tree"), recipe.method == "tree"),
     )
     in_use = {group: spelling for group, spelling, is_used in options if is_used}
     if "posteriors" in in_use and not recipe.method.startswith("em"):
-        raise XbowError(f"{in_use['posteriors']} needs a mixture, but -c is {recipe.method}. Give `-c em-kmeans++`.")
+        raise XbowError(
+            f"{in_use['posteriors']} needs a mixture, but {flag('-c')} is {recipe.method}. Give "
+            f"{advice('-c', 'em-kmeans++')}."
+        )
     for first, second, reason in _CONFLICTS:
         if first in in_use and second in in_use:
             raise XbowError(f"{in_use[first]} cannot go with {in_use[second]}: {reason}. Leave one out.")
@@ -311,6 +320,6 @@ def fewest_columns(recipe: Recipe, n_features: int) -> int:
 def check_combinations(n_nearest: int, length: int) -> None:
     if n_nearest**length > MAX_COMBINATIONS:
         raise XbowError(
-            f"`-a {n_nearest}` starts {n_nearest**length:,} n-grams of {length} words at each frame; "
-            f"the limit is {MAX_COMBINATIONS:,}. Lower -a."
+            f"{advice('-a', n_nearest)} starts {n_nearest**length:,} n-grams of {length} words at each frame; the "
+            f"limit is {MAX_COMBINATIONS:,}. Lower {flag('-a')}."
         )

@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from xbow.core import log
-from xbow.core.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, flag, import_extra
 from xbow.engine.blocks import Held, Loader, Receipt, same
 from xbow.kernels.parallel import n_cores
 
@@ -107,7 +107,7 @@ def connect(scheduler: str, n_workers: int | None = None) -> Iterator[DaskRunner
             client = stack.enter_context(distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
         except (OSError, ValueError) as error:
             raise XbowError(
-                f"-scheduler {scheduler}: {error}. Give a running scheduler's address, or local."
+                f"{flag('-scheduler')} {scheduler}: {error}. Give a running scheduler's address, or local."
             ) from error
         runner = DaskRunner(client, address)
         runner.check_workers()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from xbow.core.bags import label_columns, metadata_columns
-from xbow.core.errors import XbowError, advice, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import RecordingIndex
 from xbow.core.labels import UNKNOWN, LabelColumn, settled_labels
 from xbow.core.names import bare_names, match_names
@@ -84,11 +84,14 @@ def _no_match(labels: Labels, own: pl.Series) -> NoMatch:
             f"are other recordings. If they are the same, leave the folders out, as in "
             f"{advice('-labelName', '{HEADING.stem}')}."
         )
-    unless_segments = ", and `-labelTimes none` if its times are not within those recordings" * labels.has_segments
+    unless_segments = (
+        f", and {advice('-labelTimes', 'none')} if its times are not within those recordings" * labels.has_segments
+    )
     return NoMatch(
         f"{labels.origin}: no column matches a name of the input, such as {shown(own[-1])}, and neither does the "
-        f"file's own name. Its last row was read as {shown(listed[-1])}. Give -labelName a heading or a template "
-        f"such as 'dia{{Dialogue}}_utt{{Turn}}'{unless_segments}. -trimStem takes endings off the files' names."
+        f"file's own name. Its last row was read as {shown(listed[-1])}. Give {flag('-labelName')} a heading or a "
+        f"template such as 'dia{{Dialogue}}_utt{{Turn}}'{unless_segments}. {flag('-trimStem')} takes endings off the "
+        "files' names."
     )
 
 
@@ -118,8 +121,8 @@ def check_unit(labels: Labels, index: RecordingIndex) -> None:
     if 2 * (n_far := len(later.filter(pl.nth(1) > FAR * pl.col("last").clip(1)))) > len(later):
         raise XbowError(
             f"{labels.origin}: {n_far:,} of its {len(rows):,} times lie far beyond their recording's last frame. If "
-            "they are milliseconds, give `-labelTimeUnit ms`. If the rows label whole recordings, give "
-            "`-labelTimes none`."
+            f"they are milliseconds, give {advice('-labelTimeUnit', 'ms')}. If the rows label whole recordings, give "
+            f"{advice('-labelTimes', 'none')}."
         )
 
 
@@ -138,7 +141,7 @@ def labelled(index: pl.DataFrame, labels: Labels | None, hop: float, origin: str
 
 
 def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
-    """Add the labels and the metadata to the index of bags or, with a hop, of windows. A bag without a row gets null."""
+    """Add labels and metadata to the index of bags or, with a hop, of windows. A bag without a row gets null."""
     table, keys = for_names(labels, index["name"]), ["name"]
     if "time" in table and hop:
         window, time = (pl.col("time") / hop).round(), pl.col("time")
@@ -152,7 +155,11 @@ def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
     table = table.unique([*keys, *said], keep="first", maintain_order=True)
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
         first, second = map(labels.locate, twice["row"][:2])
-        remedy = "Keep one of them." if hop else "Keep one of them, give each name its folder or, for windows, give -t."
+        remedy = (
+            "Keep one of them."
+            if hop
+            else f"Keep one of them, give each name its folder or, for windows, give {flag('-t')}."
+        )
         raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
     joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")
     return joined.drop("window", strict=False)
@@ -162,5 +169,6 @@ def _check_centres(labels: Labels, named: pl.DataFrame, matched: pl.DataFrame, h
     if matched.is_empty():
         raise XbowError(
             f"{labels.locate(named['row'][-1])}: no time is a window's centre, such as {named['time'][-1]:g}. The "
-            f"centres are 0, {hop:g}, {2 * hop:g}... Give -t the labels' hop, or shift the times with -labelDelay."
+            f"centres are 0, {hop:g}, {2 * hop:g}... Give {flag('-t')} the labels' hop, or shift the times with "
+            f"{flag('-labelDelay')}."
         )

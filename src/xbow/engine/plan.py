@@ -10,7 +10,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Ints, Mask
 from xbow.core.bags import key_columns, label_columns, metadata_columns
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import RecordingIndex
 from xbow.core.labels import UNKNOWN
 from xbow.core.names import match_names
@@ -29,7 +29,8 @@ def segmenter_for(window: tuple[float, float] | None, labels: Labels | None) -> 
     if labels and labels.has_segments:
         if window:
             raise XbowError(
-                f"{labels.origin} has segments, and -t makes windows. Each cuts the recordings: leave one out."
+                f"{labels.origin} has segments, and {flag('-t')} makes windows. Each cuts the recordings: leave one "
+                "out."
             )
         return Segments(labels)
     return Windows(*window) if window else Whole()
@@ -77,9 +78,10 @@ def _check_metadata(own_index: RecordingIndex) -> None:
     first, second = own[column].unique(maintain_order=True)[:2]
     what = "labels" if column in label_columns(own) else f"values of {column.removeprefix('meta:')}"
     raise XbowError(
-        f"{own_index.origin}: the frames of {shown(name)} have two {what}, {shown(first)} and {shown(second)}. Say with "
-        "-name which columns tell the bags apart, give `-name '{row}'` for a bag of each row, or drop the column with "
-        "-ignore. Labels that change from window to window come from -l, which may be this very file."
+        f"{own_index.origin}: the frames of {shown(name)} have two {what}, {shown(first)} and {shown(second)}. Say "
+        f"with {flag('-name')} which columns tell the bags apart, give {advice('-name', '{row}')} for a bag of each "
+        f"row, or drop the column with {flag('-ignore')}. Labels that change from window to window come from "
+        f"{flag('-l')}, which may be this very file."
     )
 
 
@@ -106,7 +108,7 @@ def _check_shared(names: pl.Series, places: Mapping[str, Ints]) -> None:
         if len(places) > 1 and not ((own >= 0) & (n_streams > 1)).any():
             raise XbowError(
                 f"The stream {stream} has names such as {shown(names.filter(own >= 0)[0])}, and none of the other "
-                "streams'. Spell them alike, or shorten the files' names with -trimStem."
+                f"streams'. Spell them alike, or shorten the files' names with {flag('-trimStem')}."
             )
 
 
@@ -114,7 +116,10 @@ def _report_lacking(stream: str, names: pl.Series, action: str) -> None:
     if names.is_empty():
         return
     if action == "refuse":
-        remedy = "Give this stream `-missing drop` to leave those out, or `-missing zero` for empty bags."
+        remedy = (
+            f"Give this stream {advice('-missing', 'drop')} to leave those out, or {advice('-missing', 'zero')} for "
+            "empty bags."
+        )
         raise lacking_error(f"The stream {stream}", names, remedy)
     outcome = "are left out" if action == "drop" else "have empty bags there"
     log.warning(f"the stream {stream} lacks {len(names):,} recordings, such as {shown(names[0])}, which {outcome}")
@@ -149,7 +154,7 @@ def lacking_error(title: str, names: pl.Series, remedy: str) -> XbowError:
 
 
 def merged_metadata(names: pl.Series, indexes: Mapping[str, pl.DataFrame]) -> Sequence[pl.Series]:
-    """Take each label and all metadata from whichever source has it. Sources that contradict each other do not belong together.
+    """Take labels and metadata from whichever source has them, and refuse sources that contradict each other.
 
     The indexes have a row for each name, with nulls where they lack it.
     """
@@ -162,7 +167,7 @@ def merged_metadata(names: pl.Series, indexes: Mapping[str, pl.DataFrame]) -> Se
                 row = wrong[0]
                 raise XbowError(
                     f"{title}: {shown(names[row] or row + 1)} has the label {shown(own[row])} here, and "
-                    f"{shown(earlier[row])} before. Mend one of them, or give the labels with -l."
+                    f"{shown(earlier[row])} before. Mend one of them, or give the labels with {flag('-l')}."
                 )
             merged[column] = earlier.fill_null(own)
     return [cells.fill_null(UNKNOWN) for cells in merged.values()]

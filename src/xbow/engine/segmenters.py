@@ -13,7 +13,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Mask
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import Frames, RecordingIndex
 from xbow.core.limits import MAX_TIME, MAX_WINDOWS, check_memory
 from xbow.core.names import bare_names
@@ -71,7 +71,7 @@ class Whole(Segmenter):
     """A bag for each name."""
 
     needs_times = False
-    why_empty = "the input has none for them, or `-missing drop` left none"
+    why_empty = f"the input has none for them, or {advice('-missing', 'drop')} left none"
 
     def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
         return np.zeros(len(times), np.int64)
@@ -122,9 +122,10 @@ class Windows(Segmenter):
 
     def _refuse(self, name: str, time: float) -> None:
         raise XbowError(
-            f"The recording {shown(name)}: time {time:,.0f} with `-t {self.width:g} {self.hop:g}` is past the limit of "
-            f"{MAX_TIME:,.0f} seconds or {MAX_WINDOWS:,} windows a name. Windows start at 0: if these are clock times, "
-            "subtract each recording's start; otherwise use a longer hop."
+            f"The recording {shown(name)}: time {time:,.0f} with "
+            f"{advice('-t', format(self.width, 'g'), format(self.hop, 'g'))} is past the limit of {MAX_TIME:,.0f} "
+            f"seconds or {MAX_WINDOWS:,} windows a name. Windows start at 0: if these are clock times, subtract each "
+            "recording's start; otherwise use a longer hop."
         )
 
     def check(self, is_empty: Mask, n_early: int) -> None:
@@ -193,7 +194,8 @@ class Segments(Segmenter):
         if 2 * is_empty.sum() > len(is_empty):
             raise XbowError(
                 f"{self.labels.origin}: {is_empty.sum():,} of {len(is_empty):,} segments hold no frame. If its rows "
-                "label whole recordings, give `-labelTimes none`. If not, check -labelTimes and -labelTimeUnit."
+                f"label whole recordings, give {advice('-labelTimes', 'none')}. If not, check {flag('-labelTimes')} "
+                f"and {flag('-labelTimeUnit')}."
             )
 
     def _places(self, bare: pl.Series) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneGroupOut, StratifiedGroupKFold, StratifiedKFold
 
 from xbow.core.arrays import Ints
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.evaluation.targets import Targets
 
 
@@ -40,10 +40,12 @@ def given_folds(splitter: Any, targets: Targets, heading: str) -> list[Fold]:
     folds = [Fold(*map(np.asarray, fold)) for fold in splitter.split(bags, targets.labels, targets.groups)]
     n_tests = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=len(targets))
     if (n_tests != 1).any():
-        raise XbowError(f"The splitter of -folds must test each bag once, which {splitter} does not. Give another.")
+        raise XbowError(
+            f"The splitter of {flag('-folds')} must test each bag once, which {splitter} does not. Give another."
+        )
     if any(np.isin(targets.groups[fold.test], targets.groups[fold.train]).any() for fold in folds):
         raise XbowError(
-            f"{splitter} trains and tests on bags of one {heading}, so the score would be too high. Give -folds a "
-            "splitter that keeps groups apart, such as GroupKFold, or give other -groups."
+            f"{splitter} trains and tests on bags of one {heading}, so the score would be too high. Give "
+            f"{flag('-folds')} a splitter that keeps groups apart, such as GroupKFold, or give other {flag('-groups')}."
         )
     return folds

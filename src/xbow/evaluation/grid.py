@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from xbow.core.bags import BagBatches
-from xbow.core.options import as_list
 from xbow.core.settings import Settings
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.words import WordEncoding
@@ -26,7 +25,7 @@ def grid_points(
 ) -> Iterator[GridPoint]:
     """Learn from the first partition, with the same values for all codebooks."""
     train, *others = partitions
-    sizes, assignments = (list(dict.fromkeys(as_list(values))) for values in (sizes, assignments))
+    sizes, assignments = list(dict.fromkeys(sizes)), list(dict.fromkeys(assignments))
     for name, stream in train.streams.items():
         check_settings(stream.intake.layout, _at(settings[name], max(sizes, default=0), max(assignments, default=0)))
     for size in sizes or [None]:

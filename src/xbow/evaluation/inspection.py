@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError, counted, shown, some
+from xbow.core.errors import XbowError, counted, for_command, shown, some
 from xbow.core.frames import Frames
 from xbow.core.intake import spelled
 from xbow.core.layout import Positions
@@ -123,7 +123,7 @@ def describe(model: Model) -> dict[str, list[str]]:
     """Return titled lists of sentences: for each stream its input, its encodings and its bags. Then the predictor."""
     sections, start = {}, 0
     for stream, pipeline in model.streams.items():
-        sections[_titled(stream, "Input")] = list(_input(pipeline))
+        sections[_titled(stream, "Input")] = list(map(for_command, _input(pipeline)))
         layout = pipeline.intake.layout
         for title, encoding in titled_encodings({stream: pipeline}).items():
             sentences = sections[title] = list(encoding.sentences())

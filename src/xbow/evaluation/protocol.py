@@ -12,7 +12,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Ints
 from xbow.core.bags import PREDICTION, has_names
-from xbow.core.errors import XbowError, counted, shown
+from xbow.core.errors import XbowError, advice, counted, flag, shown
 from xbow.core.labels import LabelColumn
 from xbow.encoding.predictor import SCORE, decide, prediction_table
 from xbow.evaluation.folds import Fold, given_folds, split
@@ -50,10 +50,13 @@ def training_partition(
     chosen = chosen_label(index, labels, label, origin)
     groups = groups if groups is None or isinstance(groups, str) else GIVEN_GROUPS
     if not chosen.cells.count():
-        raise XbowError(f"{origin} has no labels. Give them with -l or, if a column holds them, name it with -label.")
+        raise XbowError(
+            f"{origin} has no labels. Give them with {flag('-l')} or, if a column holds them, name it with "
+            f"{flag('-label')}."
+        )
     if (found := groups_of(index, labels, groups, chosen)) is None:
         raise XbowError(
-            f"-groups: neither {origin} nor the labels have a column {shown(groups)}. Add it to one of them."
+            f"{flag('-groups')}: neither {origin} nor the labels have a column {shown(groups)}. Add it to one of them."
         )
     rows, targets = to_targets(chosen, found, task_of(chosen.cells, task, origin), origin)
     if len(rows) < len(index):
@@ -92,8 +95,8 @@ def _warn_of_shared_names(names: pl.Series, trained: pl.Series) -> None:
     is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
     if not is_listed and (n_shared := names.is_in(trained.implode()).sum()):
         log.warning(
-            f"{n_shared:,} test bags have a name that training bags have too. Are they the same data? A row of -l "
-            "labels only one of them, so names that are alike need their folders there"
+            f"{n_shared:,} test bags have a name that training bags have too. Are they the same data? A row of "
+            f"{flag('-l')} labels only one of them, so names that are alike need their folders there"
         )
 
 
@@ -103,13 +106,13 @@ def outer_folds(train: Partition, n_folds: Any, seed: int) -> list[Fold]:
         return given_folds(n_folds, train.targets, train.groups.heading)
     if train.n_groups < n_folds:
         raise XbowError(
-            f"`-folds {n_folds}` needs as many groups, since the bags of one {train.groups.heading} stay together, but "
-            f"there are {train.n_groups}. Give fewer folds, or -test."
+            f"{advice('-folds', n_folds)} needs as many groups, since the bags of one {train.groups.heading} stay "
+            f"together, but there are {train.n_groups}. Give fewer folds, or {flag('-test')}."
         )
     if train.groups.heading == "row":
         log.warning(
             "the bags have no names, so each counts as a recording of its own. If they are windows, the folds share "
-            "recordings and the score is too high: write them with -writeName"
+            f"recordings and the score is too high: write them with {flag('-writeName')}"
         )
     return split(train.targets, n_folds, seed)
 

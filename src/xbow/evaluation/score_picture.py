@@ -8,14 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from xbow.core.bags import PREDICTION
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.evaluation.picture import BLUE, save
 from xbow.evaluation.report import WIDEST_CONFUSION, Score, sentence
 
 
 def draw(file: IO[bytes], path: str, score: Score) -> None:
     if not score.measures:
-        raise XbowError("-plot compares predictions with labels, and no test bag has one. Leave it out.")
+        raise XbowError(f"{flag('-plot')} compares predictions with labels, and no test bag has one. Leave it out.")
     side = float(np.clip(2 + 0.45 * len(score.classes), 5.5, 16))
     figure = Figure(figsize=(side + 1, side), layout="constrained")
     axes = figure.subplots()

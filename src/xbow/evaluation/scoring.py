@@ -111,7 +111,7 @@ def _predict(protocol: Protocol, candidates: Candidates, *, in_parallel: bool) -
 
 
 def _baseline(protocol: Protocol, corpora: Sequence[Corpus]) -> Predicted | None:
-    """Predict by the plain mean and deviation of the frames. They learn nothing, so one set of bags serves all folds."""
+    """Predict by the plain mean and deviation of the frames. They learn nothing, so their bags serve all folds."""
     pipelines = {}
     for name, stream in corpora[0].streams.items():
         origins = {number: np.zeros((1, width_of(own)), np.float32) for number, own in stream.groups.items()}

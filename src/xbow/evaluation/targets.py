@@ -10,7 +10,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix
 from xbow.core.bags import column_headed, has_names, label_columns, metadata_column, metadata_columns
-from xbow.core.errors import XbowError, nearest, shown, some
+from xbow.core.errors import XbowError, advice, flag, nearest, shown, some
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_measurements
 from xbow.schema.choice import is_match, label_number, numbered_label
 from xbow.schema.headings import is_person
@@ -63,14 +63,16 @@ def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: ob
         places = [place for place in places if is_match(str(given), headings[place])]
         if not places:
             raise XbowError(
-                f"-label: {origin} has no label {shown(given)}. Did you mean {nearest(str(given), headings)!r}?"
+                f"{flag('-label')}: {origin} has no label {shown(given)}. Did you mean "
+                f"{nearest(str(given), headings)!r}?"
             )
     else:
         places = [place for place in places if not is_person(headings[place])] or places
     if len(places) > 1:
         found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
         raise XbowError(
-            f"The bags of {origin} have several labels: {found}. Choose one with -label, by heading or counting from 1."
+            f"The bags of {origin} have several labels: {found}. Choose one with {flag('-label')}, by heading or "
+            "counting from 1."
         )
     [place] = places
     return Label(headings[place], index[columns[place]].replace(UNKNOWN, None), labels[place].type)
@@ -85,10 +87,12 @@ def task_of(labels: pl.Series, given: str | None, origin: str) -> str:
     if n_numbers > MOST_CLASSES:
         raise XbowError(
             f"The labels of {origin} are {n_numbers:,} different whole numbers, which may be classes or measurements. "
-            "Give `-task classes` or `-task numbers`."
+            f"Give {advice('-task', 'classes')} or {advice('-task', 'numbers')}."
         )
     if n_numbers == len(distinct) > 2:
-        log.info(f"scoring {n_numbers} whole numbers as classes; if they are ratings, give `-task numbers`")
+        log.info(
+            f"scoring {n_numbers} whole numbers as classes; if they are ratings, give {advice('-task', 'numbers')}"
+        )
     return "classes"
 
 
@@ -112,13 +116,13 @@ def with_groups(index: pl.DataFrame, groups: Any) -> pl.DataFrame:
     values = [groups[name] for name in names] if is_by_name else list(groups)
     cells = pl.Series(metadata_column(GIVEN_GROUPS), [None if own is None else str(own) for own in values], pl.String)
     if isinstance(groups, Mapping) and not is_by_name:
-        raise XbowError(f"-groups lacks {shown(min(set(names) - set(groups)))}. Give each name its group.")
+        raise XbowError(f"{flag('-groups')} lacks {shown(min(set(names) - set(groups)))}. Give each name its group.")
     if has_names(index) and len(cells) == len(names):
         cells = index["name"].replace_strict(names, cells).alias(cells.name)
     if len(cells) != len(index):
         raise XbowError(
-            f"-groups has {len(cells):,} values for {len(index):,} training bags. Give one for each, or the heading of "
-            "a column."
+            f"{flag('-groups')} has {len(cells):,} values for {len(index):,} training bags. Give one for each, or the "
+            "heading of a column."
         )
     return index.with_columns(cells.replace(["nan", "<NA>"], None))
 
@@ -137,7 +141,7 @@ def to_targets(label: Label, groups: Groups, task: str, origin: str) -> tuple[In
     if cells.has_nulls():
         raise XbowError(
             f"{origin}: {cells.null_count():,} labelled bags have no {groups.heading}, so they cannot be kept apart "
-            "from the others. Fill it in, or give `-groups name`."
+            f"from the others. Fill it in, or give {advice('-groups', 'name')}."
         )
     values = as_measurements(labels, origin).to_numpy() if task == "numbers" else labels.to_numpy().astype(str)
     return rows, Targets(values, cells.rank("dense").to_numpy().astype(np.int64) - 1)
@@ -152,4 +156,6 @@ def check_not_leaked(values: Matrix, labels: pl.Series, origin: str) -> None:
     columns = range(values.shape[1])
     for column in sorted({*columns[:1], *columns[-OUTER_COLUMNS:]}):  # labels stand at the ends
         if not (values[rows, column] - numbers[rows]).any():
-            raise XbowError(f"{origin}: column {column + 1} of the values is the label. Mark it c or r in -attributes.")
+            raise XbowError(
+                f"{origin}: column {column + 1} of the values is the label. Mark it c or r in {flag('-attributes')}."
+            )

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core import log
-from xbow.core.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, advice, flag, import_extra
 from xbow.core.frames import Frames
 from xbow.core.limits import check_memory
 from xbow.core.log import track
@@ -30,7 +30,7 @@ def token_counts(texts: KeptBlocks, stop_chars: str) -> pl.DataFrame:
     """Return each token as `key`, with its `count`, the most frequent first."""
     counts = term_counts(texts, Tokeniser(stop_chars))
     if counts.is_empty():
-        raise XbowError("The input has no tokens. Check -i, -text and -stopChar.")
+        raise XbowError(f"The input has no tokens. Check {flag('-i')}, {flag('-text')} and {flag('-stopChar')}.")
     return counts.sort("count", "key", descending=[True, False])
 
 
@@ -57,7 +57,7 @@ def learn_word_vectors(texts: KeptBlocks, options: CbowOptions, n_threads: int) 
         for start, end in track(pairwise(np.linspace(options.rate, 0, options.rounds + 1)), "training", options.rounds):
             model.train(corpus_file=path, total_words=n_written, epochs=1, start_alpha=start, end_alpha=end)
     if not np.isfinite(model.wv.vectors).all():
-        raise XbowError(f"The training diverged at `-rate {options.rate}`. Lower it.")
+        raise XbowError(f"The training diverged at {advice('-rate', options.rate)}. Lower it.")
     return WordVectors(model.wv.index_to_key, model.wv.vectors)
 
 
@@ -86,9 +86,15 @@ def _set_vocabulary(model: Any, counts: pl.DataFrame, options: CbowOptions) -> N
     kept = counts.filter(pl.col("count") >= options.min_count)
     if len(kept) < 2:
         raise XbowError(
-            f"Training needs two tokens that occur at least {options.min_count:,} times; found {len(kept)}. "
-            "Lower -minCount, or give more text."
+            f"Training needs two tokens that occur at least {options.min_count:,} times; found {len(kept)}. Lower "
+            f"{flag('-minCount')}, or give more text."
         )
-    check_memory(8 * len(kept) * options.dimensions, f"{len(kept):,} vectors", "Raise -minCount or lower -dimensions.")
-    log.info(f"{counts['count'].sum():,} tokens; {len(kept):,} of {len(counts):,} distinct ones reach -minCount")
+    check_memory(
+        8 * len(kept) * options.dimensions,
+        f"{len(kept):,} vectors",
+        f"Raise {flag('-minCount')} or lower {flag('-dimensions')}.",
+    )
+    log.info(
+        f"{counts['count'].sum():,} tokens; {len(kept):,} of {len(counts):,} distinct ones reach {flag('-minCount')}"
+    )
     model.build_vocab_from_freq(dict(kept.iter_rows()))

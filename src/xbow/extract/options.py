@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection
 from typing import NamedTuple
 
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.options import names_of, option, parameters, with_options
 from xbow.core.settings import TokenOptions
 from xbow.io.paths import ending
@@ -93,8 +93,8 @@ class ExtractOptions(TokenOptions):
         kind = kind_of(features := os.fspath(self.features))
         if kind is OF_WORD_VECTORS and (os.path.isdir(features) or not os.path.exists(features)):
             raise XbowError(
-                f"-features takes one of {', '.join(KINDS)}, hf:NAME, hf:FOLDER or a file of word vectors; found "
-                f"{shown(features)}, which is none of them."
+                f"{flag('-features')} takes one of {', '.join(KINDS)}, hf:NAME, hf:FOLDER or a file of word vectors; "
+                f"found {shown(features)}, which is none of them."
             )
         for_all = ("features", "label_from_folder", "skip_unusable", "stop_chars")
         applicable = {*for_all, *OF_MEDIA, *kind.options, *(["device"] if kind is OF_MODELS else [])}
@@ -103,7 +103,9 @@ class ExtractOptions(TokenOptions):
     def refuse_changes(self, without_effect: Collection[str]) -> None:
         for name, declared, _ in parameters(ExtractOptions):
             if name in without_effect and self.changes(name):
-                raise XbowError(f"{declared.flag} has no effect with `-features {self.features}`. Leave it out.")
+                raise XbowError(
+                    f"{flag(declared.flag)} has no effect with {advice('-features', self.features)}. Leave it out."
+                )
 
 
 @with_options

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError, import_extra
+from xbow.core.errors import XbowError, flag, import_extra
 from xbow.core.limits import check_memory
 from xbow.extract import images, video
 from xbow.extract.interface import Extracted, FileExtractor, Header
@@ -67,9 +67,10 @@ class Descriptors(Pictures):
         if min(grey.shape) < self.smallest_side:
             size = f"{grey.shape[1]} by {grey.shape[0]}"
             raise XbowError(
-                f"it has {size} pixels within -maxSide, and a frame needs {self.smallest_side} each way. Enlarge it"
+                f"it has {size} pixels within {flag('-maxSide')}, and a frame needs {self.smallest_side} each way. "
+                "Enlarge it"
             )
-        check_memory(PIXEL_BYTES * grey.size, "describing it", "Lower -maxSide")
+        check_memory(PIXEL_BYTES * grey.size, "describing it", f"Lower {flag('-maxSide')}")
         features, points = self.describe(grey)
         if self.options.root:
             features = np.sqrt(features / np.maximum(features.sum(axis=1, keepdims=True), np.float32(1e-30)))

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from xbow.core.arrays import Floats, digest
-from xbow.core.errors import DeviceMemoryError, XbowError, import_extra
+from xbow.core.errors import DeviceMemoryError, XbowError, advice, flag, import_extra
 from xbow.extract.interface import BaseExtractor, digest_of_files
 from xbow.extract.options import PRETRAINED, ExtractOptions
 
@@ -69,7 +69,7 @@ class Network:
         n_layers = self.config.num_hidden_layers
         self.layer = options.layer if options.layer is not None else n_layers // (1 + self.family.takes_middle_layer)
         if self.layer > n_layers:
-            raise XbowError(f"{self.title} has {n_layers} layers. Give -layer a number from 0 to {n_layers}.")
+            raise XbowError(f"{self.title} has {n_layers} layers. Give {flag('-layer')} a number from 0 to {n_layers}.")
         self.is_last_layer = self.layer == n_layers
         self.config.num_hidden_layers = self.layer
         self.device = self._device(options.device)
@@ -146,7 +146,7 @@ class Network:
             (ones @ ones + ones).cpu()  # a GPU that this torch was not built for takes data, but runs no kernel
         except (RuntimeError, AssertionError, ImportError) as error:
             raise XbowError(
-                f"torch cannot use the device {name!r} ({_first_line(error)}). Give `-device cpu`."
+                f"torch cannot use the device {name!r} ({_first_line(error)}). Give {advice('-device', 'cpu')}."
             ) from error
         return device
 
@@ -160,7 +160,7 @@ class Network:
                 raise
             raise DeviceMemoryError(
                 f"{self.title} ran out of memory on the device {self.device}. End other programs that use it, take a "
-                "lower -layer or a smaller model, or give `-device cpu`."
+                f"lower {flag('-layer')} or a smaller model, or give {advice('-device', 'cpu')}."
             ) from error
 
     @contextmanager

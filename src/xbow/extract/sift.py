@@ -3,7 +3,7 @@
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.extract import video
 from xbow.extract.interface import Extracted, Header
 from xbow.extract.options import ExtractOptions, is_video
@@ -11,7 +11,7 @@ from xbow.extract.pictures import Descriptors
 
 SMALLEST_SIDE = 6  # pixels; below this there is no octave
 N_FEATURES = 128
-NO_POINTS = "it has no interest points. Use `-features daisy`"
+NO_POINTS = f"it has no interest points. Use {advice('-features', 'daisy')}"
 
 
 class Sift(Descriptors):
@@ -22,7 +22,7 @@ class Sift(Descriptors):
         header = super().header(path)
         if is_video(path):
             pictures = video.pictures_at(path, video.picture_times(header, self.options.frame_rate))
-            if not any(len(self.features(picture)) for picture in pictures):
+            if not any(len(self.features(picture)[0]) for picture in pictures):
                 raise XbowError(NO_POINTS)
         return header
 

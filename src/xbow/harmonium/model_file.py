@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from xbow.core.arrays import Floats
+from xbow.core.errors import flag
 from xbow.harmonium.model import HarmoniumModel, Weights
 from xbow.io.lines import Lines
 from xbow.io.writers.numbers import matrix_text
@@ -39,7 +40,7 @@ def write_model(file: IO[bytes], model: HarmoniumModel) -> None:
 
 
 def read_model(path: str) -> HarmoniumModel:
-    lines = Lines(path, "Give -b a whole file that xbow harmonium -B wrote.")
+    lines = Lines(path, f"Give {flag('-b')} a whole file that xbow harmonium {flag('-B')} wrote.")
 
     def table(key: str, n_rows: int, n_columns: int) -> Floats:
         lines.values(key)

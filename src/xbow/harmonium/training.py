@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Matrix
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.core.limits import check_memory
 from xbow.core.log import track
 from xbow.harmonium.gradient import gradient, hinge_slopes, keep_proper, reconstruct
@@ -27,8 +27,8 @@ def train(views: Views, classes: list[Any], truth: Ints, settings: TrainingOptio
     """Learn from the views. `truth` has each sample's place in `classes`, or -1 if its class is not known."""
     if len(classes) < 2 and (classes or settings.c2):
         raise XbowError(
-            f"The samples have {'one class only' if classes else 'no labels'}. Give labels of two or more classes, "
-            "or give none and `-C2 0`."
+            f"The samples have {'one class only' if classes else 'no labels'}. Give labels of two or more classes, or "
+            f"give none and {advice('-C2', '0')}."
         )
     n_inputs = views.binary.shape[1] + views.real.shape[1]
     check_memory(4 * n_inputs * (2 * BATCH + 8 * settings.units), f"{n_inputs:,} inputs", "Use fewer words or terms.")

@@ -9,7 +9,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix, side_by_side, to_dense, to_sparse
 from xbow.core.bags import BagBatches, has_names, time_columns
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.limits import check_bags
 from xbow.engine.plan import align_names, lacking_error, merged_metadata
 from xbow.harmonium.model import Views
@@ -27,7 +27,7 @@ def join_views(bags: Sequence[BagBatches], paths: Sequence[str], n_binary: int) 
             if len(own) != len(first) or orders:
                 raise XbowError(
                     f"{path} has no names, so its {len(own):,} bags need the number and order that all other views "
-                    f"have ({len(first):,} in {lead}). Write every view with -writeName."
+                    f"have ({len(first):,} in {lead}). Write every view with {flag('-writeName')}."
                 )
             log.warning(f"{path} has no names; matching its bags by their order")
     bags = [_ordered(own, orders[path]) if path in orders else own for path, own in zip(paths, bags, strict=True)]
@@ -35,7 +35,10 @@ def join_views(bags: Sequence[BagBatches], paths: Sequence[str], n_binary: int) 
     index, values = first.select("name", *time_columns(first)).hstack(list(metadata)), [own.values for own in bags]
     for counts, path in zip(values[:n_binary], paths, strict=False):
         if counts.min() < 0:
-            raise XbowError(f"{path} has negative values, so it holds no counts. Give it with -real, not -binary.")
+            raise XbowError(
+                f"{path} has negative values, so it holds no counts. Give it with {flag('-real')}, not "
+                f"{flag('-binary')}."
+            )
     views = as_views(values[:n_binary], values[n_binary:], len(index))
     return index, replace(views, headings=tuple(own.headings for own in bags))
 
@@ -73,12 +76,12 @@ def _order(wanted: pl.DataFrame, own: pl.DataFrame, first: str, path: str) -> In
         if len(twice := table.filter(table.is_duplicated())):
             raise XbowError(
                 f"{has} has {_bag(twice)} twice, so it cannot be matched with {lacks}. Write windows with "
-                "-writeTimeStamp, and give other bags a name each."
+                f"{flag('-writeTimeStamp')}, and give other bags a name each."
             )
         if len(alone := table.join(other, on=table.columns, how="anti", maintain_order="left")):
             raise XbowError(
                 f"{has} has {_bag(alone)}, which {lacks} lacks ({len(alone):,} such bags). Make the views from inputs "
-                "of one length, or give both the same labels with -l."
+                f"of one length, or give both the same labels with {flag('-l')}."
             )
     return wanted.join(own.with_row_index("row"), on=own.columns, maintain_order="left")["row"].to_numpy()
 

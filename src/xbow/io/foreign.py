@@ -3,7 +3,7 @@
 import os
 import re
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.io.paths import ending
 
 _PICKLE = rb"\x80[\x02-\x05]"
@@ -28,13 +28,13 @@ _FOREIGN = (
         rb"RIFF....WAVE|FORM....AIF|fLaC[\x00\x80]|OggS\x00|ID3[\x02-\x04]|\.snd\x00|NIST_1A\n|\xff[\xfb\xf3\xf2]",
         (),
         "an audio recording",
-        "Say which features to take from it, as in `-features compare`",
+        f"Say which features to take from it, as in {advice('-features', 'compare')}",
     ),
     (
         rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP",
         (),
         "an image",
-        "Say which features to take from it, as in `-features daisy`",
+        f"Say which features to take from it, as in {advice('-features', 'daisy')}",
     ),
 )
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats, Matrix
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.io.lines import Lines
 
 SOLVERS = ("L2R_LR", "L1R_LR", "L2R_LR_DUAL")
@@ -26,8 +26,8 @@ class Logistic:
     def check(self, n_columns: int) -> None:
         if len(self.weights) > n_columns:
             raise XbowError(
-                f"{self.path} has weights for {len(self.weights)} columns, but the bags have {n_columns}. "
-                "Give -b the codebook that the model was trained with."
+                f"{self.path} has weights for {len(self.weights)} columns, but the bags have {n_columns}. Give "
+                f"{flag('-b')} the codebook that the model was trained with."
             )
         if len(self.weights) < n_columns:  # LIBLINEAR does not see last columns that were always zero
             log.warning(f"{self.path} has weights for the first {len(self.weights)} of {n_columns} columns only")
@@ -41,7 +41,9 @@ class Logistic:
 
 
 def read_logistic(path: str) -> Logistic:
-    lines = Lines(path, "Give -svmModel a whole model from LIBLINEAR's train, with solver 0, 6 or 7.", separator=" ")
+    lines = Lines(
+        path, f"Give {flag('-svmModel')} a whole model from LIBLINEAR's train, with solver 0, 6 or 7.", separator=" "
+    )
 
     def values(key: str) -> list[str]:
         if bool(rest := lines.values(key)) == (key == "w"):  # only w stands alone

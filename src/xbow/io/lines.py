@@ -18,10 +18,10 @@ class Lines:
     is_own = False  # the file has named a version of xbow's format
 
     def __init__(
-        self, path: str, advice: str, *, separator: str = ";", encoding: str = "utf-8", flag: str = "-encoding"
+        self, path: str, advice: str, *, separator: str = ";", encoding: str = "utf-8", option: str = "-encoding"
     ) -> None:
         self.path, self.advice, self.separator = path, advice, separator
-        self.lines = read_all(open_source(path, encoding), flag).removesuffix("\n").split("\n")
+        self.lines = read_all(open_source(path, encoding), option).removesuffix("\n").split("\n")
         self.n_read = 0
 
     def error(self, problem: str, line: int | None = None) -> XbowError:

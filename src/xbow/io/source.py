@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 
 from xbow.core import limits
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice, flag
 from xbow.io.dialect import Dialect
 from xbow.io.paths import STANDARD
 
@@ -133,7 +133,7 @@ class StreamSource:
                     yield text.encode("utf-8", "surrogateescape")
         except UnicodeError as error:
             raise XbowError(
-                f"{self.origin} is not {encoding} text ({error}). Name its encoding with -encoding."
+                f"{self.origin} is not {encoding} text ({error}). Name its encoding with {flag('-encoding')}."
             ) from error
 
 
@@ -161,7 +161,7 @@ def opened(path: str | Pipe, origin: str) -> Iterator[IO[bytes]]:
         yield io.BufferedReader(path)
         return
     if path == STANDARD and sys.stdin is None:
-        raise XbowError("Standard input is closed. Pipe the frames in, or give -i a file.")
+        raise XbowError(f"Standard input is closed. Pipe the frames in, or give {flag('-i')} a file.")
     with open(sys.stdin.fileno() if path == STANDARD else path, "rb", closefd=path != STANDARD) as file:
         try:
             yield gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file  # type: ignore[misc]
@@ -176,7 +176,7 @@ def cell_too_long(origin: str, line: int) -> XbowError:
     )
 
 
-def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, flag: str = "-encoding") -> str:
+def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, option: str = "-encoding") -> str:
     """Return UTF-8 text with plain line ends, or name the first line that is no such text."""
     try:
         text, place = data.decode(), data.find(b"\0")
@@ -186,14 +186,14 @@ def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, 
         line = first_line() + data.count(b"\n", 0, place)
         raise XbowError(
             f"{origin}, line {line}: the byte {data[place]:#04x} is not UTF-8 text. Save the file as UTF-8 text, or "
-            f"name its encoding, as in `{flag} cp1252` or `{flag} utf-16`."
+            f"name its encoding, as in {advice(option, 'cp1252')} or {advice(option, 'utf-16')}."
         )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def read_all(source: Source, flag: str = "-encoding") -> str:
+def read_all(source: Source, option: str = "-encoding") -> str:
     data = b"".join(chunk.load() for chunk in source.chunks(b"", sys.maxsize))
-    return decode(data, source.origin, flag=flag).removeprefix("\ufeff")
+    return decode(data, source.origin, option=option).removeprefix("\ufeff")
 
 
 def count(data: bytes, byte: bytes) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.io.paths import STANDARD, STEM
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
@@ -20,8 +20,8 @@ def check_outputs(outputs: Iterable[str], inputs: Iterable[str] = ()) -> None:
     for path in outputs:
         if STEM in path:
             raise XbowError(
-                f"{path}: {STEM} works only in the main job's -o, and this output is one for all inputs. Give it a "
-                "plain name, or run once for each input."
+                f"{path}: {STEM} works only in the main job's {flag('-o')}, and this output is one for all inputs. "
+                "Give it a plain name, or run once for each input."
             )
         if os.path.isdir(path):
             raise XbowError(f"{path} is a folder. Give the name of a file.")

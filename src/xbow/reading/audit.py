@@ -10,7 +10,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Mask
-from xbow.core.errors import XbowError, advice, counted
+from xbow.core.errors import XbowError, advice, counted, flag
 from xbow.core.frames import Frames
 from xbow.engine.blocks import KeptBlocks
 from xbow.io.readers.table import Sample
@@ -109,7 +109,7 @@ class Audit:
         error = two_files_error(name, self.origins[first], self.origins[second], heading)
         if not self.decision.options.attributes and not self.decision.options.attributes_alt:
             raise error
-        log.warning(f"making one bag, as the n of -attributes says. {error.message.removesuffix('.')}")
+        log.warning(f"making one bag, as the n of {flag('-attributes')} says. {error.marked.removesuffix('.')}")
 
 
 def _varies_in_bags(runs: pl.DataFrame) -> bool:

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from xbow.core.arrays import Matrix, is_mostly_zero, stacked, to_sparse
 from xbow.core.bags import BagBatches, has_names, label_columns, time_columns
 from xbow.core.cells import seconds
-from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.errors import XbowError, first_difference, flag, shown
 from xbow.core.frames import Frames
 from xbow.core.options import as_list
 from xbow.engine.labels import Labels, labelled
@@ -48,7 +48,7 @@ def _read_table(path: str, settings: InputOptions, needs: Needs) -> BagBatches:
     order = next(iter(layout.positions.values())) if len(layout.groups) == 1 else slice(None)
     indexes, values = zip(*source.blocks.map("reading", partial(_rows, order)), strict=True)
     if not len(index := pl.concat(indexes)):
-        raise XbowError(f"No bag of {path} is left. If a column is always empty, leave it out with -ignore.")
+        raise XbowError(f"No bag of {path} is left. If a column is always empty, leave it out with {flag('-ignore')}.")
     if source.schema.naming == (STEM,) or head.has_added_name:
         index = index.with_columns(name=pl.lit(None, pl.String))
     index = index.with_columns(_times(index[column], path) for column in time_columns(index))
@@ -77,7 +77,7 @@ def read_labelled(data: Any, title: str, options: InputOptions, needs: Needs) ->
     if isinstance(data, BagBatches):
         return title, data
     if not is_paths(data) or len(paths := as_list(data)) > 1:
-        raise XbowError(f"Expected bags, or one file of them, as {title}. For frames, give -i instead.")
+        raise XbowError(f"Expected bags, or one file of them, as {title}. For frames, give {flag('-i')} instead.")
     is_heading = options.label is not None and label_number(options.label, None) is None
     options = replace(options, label=options.label if is_heading and needs.takes_labels else None)
     return os.fspath(paths[0]), read_bag_file(os.fspath(paths[0]), options, replace(needs, takes_labels=True))
@@ -89,7 +89,7 @@ def with_labels(bags: BagBatches, labels: Labels | None, origin: str) -> BagBatc
         return bags
     if labels.has_segments or not (has_names(bags.index) or labels.is_by_place):
         problem = "has segments" if labels.has_segments else f"goes by name, and {origin} has none"
-        raise XbowError(f"-l {problem}. Give it to the command that makes the bags.")
+        raise XbowError(f"{flag('-l')} {problem}. Give it to the command that makes the bags.")
     own = bags.with_labels([]) if labels.columns else bags
     index = labelled(own.index, replace(labels, keeps_unlisted=True), hop_of(own.index), origin)
     return replace(own, index=index, label_columns=labels.columns[: len(label_columns(index))] or own.label_columns)
@@ -116,7 +116,7 @@ def with_columns(bags: BagBatches, origin: str, n_columns: int, headings: tuple[
     if bags.n_columns != n_columns:
         raise XbowError(
             f"{origin} has {bags.n_columns:,} columns of values where {other} has {n_columns:,}. Make both with the "
-            "same codebook (-B, then -b) and the same output options."
+            f"same codebook ({flag('-B')}, then {flag('-b')}) and the same output options."
         )
     if not (headings and bags.headings) or headings == bags.headings:
         return bags

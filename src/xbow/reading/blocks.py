@@ -12,7 +12,7 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.bags import key_columns
 from xbow.core.cells import as_numbers, as_text, seconds
-from xbow.core.errors import XbowError, advice, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import Frames
 from xbow.core.labels import as_labels
 from xbow.core.layout import TEXT
@@ -99,7 +99,7 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
 
 
 UNTRACKED = "leaving out {:,} rows in which OpenFace found no face (success 0)"
-MISSING = "-missing applied to {:,} frames with a cell that is no finite number"
+MISSING = f"{flag('-missing')} applied to {{:,}} frames with a cell that is no finite number"
 KEPT_RUNS = 1000  # of a watched column: enough to tell whether its values are few
 
 
@@ -227,7 +227,7 @@ def _seconds(rows: Rows, schema: Schema) -> Floats:
 def _checked_times(rows: Rows, schema: Schema, times: Floats, is_frame: Mask) -> Floats:
     times = times.astype(np.float32, copy=False)
     if schema.clock and len(wrong := np.flatnonzero(is_frame & ~np.isfinite(times))):
-        remedy = "Name the right column with -time."
+        remedy = f"Name the right column with {flag('-time')}."
         raise _bad_cell(rows, schema, int(wrong[0]), schema.clock.column, "a time in seconds", remedy)
     return times
 
@@ -247,7 +247,7 @@ def _gap(rows: Rows, schema: Schema, row: int, column: int, runs: pl.DataFrame) 
     if runs["cell"].is_null().all():  # finding the line takes a second parse, which an empty column is spared
         nowhere = Place(f"{rows.origin}, in many rows", "")
         rows = replace(rows, locate=lambda *_: nowhere)
-    return _bad_number(rows, schema, row, schema.numbers.index(column)).message
+    return _bad_number(rows, schema, row, schema.numbers.index(column)).marked
 
 
 def _watched_runs(rows: Rows, schema: Schema, named: Named) -> tuple[dict[int, pl.DataFrame], frozenset[int]]:
@@ -278,8 +278,8 @@ def _piece_of_each(rows: Rows) -> Ints:
 def _bad_number(rows: Rows, schema: Schema, row: int, place: int) -> XbowError:
     column = schema.numbers[place]
     remedy = (
-        "Mend the cell, or give `-missing drop` or `-missing zero`. If this column is no feature, give "
-        f"{advice('-ignore', schema.layout.heading(column))}."
+        f"Mend the cell, or give {advice('-missing', 'drop')} or {advice('-missing', 'zero')}. If this column is no "
+        f"feature, give {advice('-ignore', schema.layout.heading(column))}."
     )
     return _bad_cell(rows, schema, row, column, "a finite number", remedy)
 

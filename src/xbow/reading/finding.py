@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from xbow.core.cells import printable
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.intake import Intake
 from xbow.core.options import as_list
 from xbow.core.settings import ColumnOptions
@@ -48,7 +48,7 @@ _PATH_LIKE = re.compile(r"(?!.*://)(?=.*[^\W\d]{3})\S*(?:/|\w\\\w)\S*")
 def find_input(data: Any, options: InputOptions, stored: Intake | None = None, skip: Collection[str] = ()) -> Input:
     """`stored` is the model that will be applied. `skip` are files of the run that a folder may also hold."""
     if data is None:
-        raise XbowError("-i is missing. Give `-i PATH`, for each stream if there are several.")
+        raise XbowError(f"{flag('-i')} is missing. Give {advice('-i', 'PATH')}, for each stream if there are several.")
     if not (is_paths(data) or is_data_frame(data)):
         data = items_of(data)  # a series, an array or an iterator may hold paths too
     if are_sounds(data):
@@ -80,7 +80,9 @@ def find_texts(data: Any, options: InputOptions, skip: Collection[str] = ()) -> 
     if len(by_kind) > 1:
         raise XbowError(f"{by_kind[True]} is a table and {by_kind[False]} is plain text. Give inputs of one kind.")
     if True in by_kind and options.label_from_folder:
-        raise XbowError(f"-labelFromFolder is for plain texts, but {paths[0]} is a table. Give it a label column.")
+        raise XbowError(
+            f"{flag('-labelFromFolder')} is for plain texts, but {paths[0]} is a table. Give it a label column."
+        )
     if True in by_kind:
         return table_input(paths, options)
 
@@ -161,5 +163,7 @@ def _trimmed(names: list[str], options: ColumnOptions) -> list[str]:
     short = [trimmed(name, as_list(options.trim_stem)) for name in names]
     if len(set(short)) < len(set(names)):
         [(name, _)] = Counter(short).most_common(1)
-        raise XbowError(f"-trimStem would give two files the name {shown(name)}. Give one kind of file a stream.")
+        raise XbowError(
+            f"{flag('-trimStem')} would give two files the name {shown(name)}. Give one kind of file a stream."
+        )
     return short

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.frames import Frames
 from xbow.engine.blocks import KeptBlocks
 from xbow.engine.corpus import Stream
@@ -37,7 +37,9 @@ def _group_marks(stream: Stream, groups: pl.Series) -> Marks:
     of_names[recordings] = numbers
     if len(mixed := np.flatnonzero(of_names[recordings] != numbers)):
         name = stream.blocks.index.names["name"][int(recordings[mixed[0]])]
-        raise XbowError(f"-standardizeBy: the windows of {shown(name)} are of several groups. Give each name one.")
+        raise XbowError(
+            f"{flag('-standardizeBy')}: the windows of {shown(name)} are of several groups. Give each name one."
+        )
     return Marks.of(segmenter, ranges.take(bags[:0]), numbers[:0], of_names)
 
 

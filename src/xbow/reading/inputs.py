@@ -9,7 +9,7 @@ from typing import Any
 
 from xbow.core import log
 from xbow.core.bags import column_headed, label_columns
-from xbow.core.errors import XbowError, advice, counted, shown, some
+from xbow.core.errors import XbowError, advice, counted, flag, shown, some
 from xbow.core.layout import TEXT
 from xbow.core.options import as_list
 from xbow.core.settings import SINGLE, Recipe, Settings
@@ -208,15 +208,15 @@ def _scaled_by_group(stream: Stream, corpus: Corpus) -> Stream:
     labels = [own for own in labels if not headings.is_person(own)] or labels
     if labels and all(is_match(heading, own) for own in labels):
         raise XbowError(
-            f"-standardizeBy {heading} would scale the frames by their own label, and so give it away. Scale by "
-            "another column, such as the speaker."
+            f"{flag('-standardizeBy')} {heading} would scale the frames by their own label, and so give it away. Scale "
+            "by another column, such as the speaker."
         )
     groups = column_headed(corpus.index, corpus.labels, heading)
     lacking = corpus.index["name"].filter(corpus.is_listed & (groups is None or groups.is_null().to_numpy()))
     if groups is None or len(lacking):
         raise XbowError(
-            f"The frames are scaled by {heading} (-standardizeBy), but {shown(lacking[0])} has none. Give it a column "
-            f"{shown(heading)}, in the input or in the labels of -l."
+            f"The frames are scaled by {heading} ({flag('-standardizeBy')}), but {shown(lacking[0])} has none. Give it "
+            f"a column {shown(heading)}, in the input or in the labels of {flag('-l')}."
         )
     return replace(stream, blocks=scaled_by_group(stream, groups))
 

@@ -11,7 +11,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Floats
 from xbow.core.cells import as_text, is_missing, seconds
-from xbow.core.errors import XbowError, shown, some
+from xbow.core.errors import XbowError, advice, flag, shown, some
 from xbow.core.labels import LabelColumn, as_labels
 from xbow.core.layout import heading_of
 from xbow.engine.labels import Labels
@@ -112,7 +112,7 @@ def _of_tables(
     cells |= {key: as_labels(sheet.cells[column]) for key, column in said.items()}
     rows, written = pl.DataFrame(cells).with_row_index("row"), sheet.head.headings
     if options.label_delay and labels and "time" not in rows and "start" not in rows:
-        raise XbowError(f"-labelDelay shifts the times of labels, but {sheet.origin} has none. Leave it out.")
+        raise XbowError(f"{flag('-labelDelay')} shifts the times of labels, but {sheet.origin} has none. Leave it out.")
     if written and name in written and not times:  # a first row is a header only if its name matches no bag
         above = {key: as_labels(pl.Series([written[column]])) for key, column in said.items()}
         rows = pl.concat([rows[:1].with_columns(name=pl.lit(name), **above), rows])
@@ -165,7 +165,7 @@ def _times(
         if len(wrong := np.flatnonzero(~np.isfinite(values) & ~is_open)):
             raise XbowError(
                 f"{locate(int(wrong[0]))}: expected a time in seconds, found {shown(cells[int(wrong[0])])}. Mend the "
-                "row, or say which columns are the times with -labelTimes."
+                f"row, or say which columns are the times with {flag('-labelTimes')}."
             )
         # -timeUnit is about the frames. Labels share it if they can: milliseconds have no fractions.
         is_whole = not (values[~is_open] % 1).any()
@@ -180,6 +180,6 @@ def _times(
         elif len(wrong := np.flatnonzero(times["end"] < times["start"])):
             raise XbowError(
                 f"{locate(int(wrong[0]))}: the segment ends before it starts. Mend the row or, if the sheet labels "
-                "whole recordings, give `-labelTimes none`."
+                f"whole recordings, give {advice('-labelTimes', 'none')}."
             )
     return {key: pl.Series(np.round(values - options.label_delay, 9)).fill_nan(None) for key, values in times.items()}

@@ -16,7 +16,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.cells import printable
-from xbow.core.errors import XbowError, counted, import_extra
+from xbow.core.errors import XbowError, advice, counted, flag, import_extra
 from xbow.core.intake import Extraction, Intake, check_extraction, with_bandwidths
 from xbow.core.layout import FEATURE, LABEL, NAME, TIME
 from xbow.core.log import track
@@ -33,7 +33,7 @@ T = TypeVar("T")
 BLOCK_FILES, BLOCK_BYTES = 16, 1 << 20
 PICTURES_A_PROCESS = 8  # fewer do not pay for its start
 SKIPPED = "unusable files that are left out, and have no bags: {:,}"
-OR_SKIP = "give `-skipUnusable` to go on without such files."
+OR_SKIP = f"give {advice('-skipUnusable')} to go on without such files."
 
 
 class File(NamedTuple):
@@ -85,7 +85,7 @@ class Media:
         except BrokenExecutor as error:
             raise XbowError(
                 f"A process was killed while {job.file.origin} was being described, most likely for want of memory. "
-                "Lower -maxSide or -threads."
+                f"Lower {flag('-maxSide')} or {flag('-threads')}."
             ) from error
 
     def _rows(
@@ -192,7 +192,7 @@ def _chunks(extractor: FileExtractor, file: File, size: int, may_hold_prose: boo
         for piece in chain(first_two, pieces):
             yield Chunk(file.origin, int(share * size), partial(Job, file, piece, is_whole_file), int)
     except XbowError as error:
-        raise XbowError(f"{file.origin}: {error.message}, or {OR_SKIP}") from error
+        raise XbowError(f"{file.origin}: {error.marked}, or {OR_SKIP}") from error
 
 
 def _extract(extractor: FileExtractor, job: Job) -> Extracted | str:
@@ -217,7 +217,7 @@ def _attempt(origin: str, work: Callable[..., T], *arguments: Any) -> T | str:
     except XbowError as error:
         if isinstance(error.__cause__, ImportError):  # a missing extra is not the file's fault
             raise
-        return f"{origin}: {error.message}"
+        return f"{origin}: {error.marked}"
     except MemoryError:
         return f"{origin}: it does not fit in memory, or its header is damaged. Split it or save it again"
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.options import names_of, option, overridden, with_options
 from xbow.core.settings import SINGLE, Headings, Settings, ThreadOptions
 from xbow.extract.options import ExtractOptions
@@ -84,7 +84,7 @@ class InputOptions(ThreadOptions, StreamOptions):
 
 def _checked_streams(streams: Any) -> dict[str, dict[str, Any]]:
     if not isinstance(streams, Mapping) or not all(isinstance(own, Mapping) for own in streams.values()):
-        raise XbowError("-stream takes a mapping from each stream's name to a mapping of its options.")
+        raise XbowError(f"{flag('-stream')} takes a mapping from each stream's name to a mapping of its options.")
     for stream in streams:
         if not isinstance(stream, str) or not stream.strip() or "/" in stream:
             raise XbowError(f"A stream's name is a text without /, such as audio; found {shown(stream)}.")

@@ -4,7 +4,7 @@ import glob
 import os
 from collections.abc import Callable, Sequence
 
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, advice
 from xbow.core.intake import Extraction, Intake
 from xbow.core.options import names_of
 from xbow.extract.interface import FileExtractor, TextExtractor, load_extractor
@@ -36,7 +36,7 @@ def _check_folder(features: str, recipe: Extraction) -> None:
     if is_stored_folder and not os.path.isdir(folder := os.path.expanduser(features.removeprefix(PRETRAINED))):
         raise XbowError(
             f"The codebook was learned with the model in the folder {folder}, which is not here. Say where it is with "
-            "`-features hf:FOLDER`."
+            f"{advice('-features', 'hf:FOLDER')}."
         )
 
 

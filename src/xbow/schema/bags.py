@@ -10,7 +10,7 @@ import polars as pl
 
 from xbow.core.arrays import Mask
 from xbow.core.bags import PREDICTION, TIME_COLUMNS
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TIME, Layout
 from xbow.io.readers.table import Head, Table
 from xbow.schema import headings
@@ -167,5 +167,5 @@ def _by_writing(cells: pl.Series, n_columns: int, origin: str) -> Layout:
     raise XbowError(
         f"{origin} has no headings, and its cells do not prove which are values, so a label or a time stamp could pass "
         f"for one. Say what the columns are (n name, t time, 1 value, c label), as in {likely} or {other}. Bags that "
-        "are written with -csvHeader, or in another format, need no such help."
+        f"are written with {flag('-csvHeader')}, or in another format, need no such help."
     )

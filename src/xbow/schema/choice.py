@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from xbow.core.errors import XbowError, nearest, shown
+from xbow.core.errors import XbowError, flag, nearest, shown
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout, heading_of, parse_layout
 from xbow.core.options import as_list
 from xbow.core.settings import ColumnOptions
@@ -80,10 +80,10 @@ def choose(head: Head, options: ColumnOptions, origin: str, *, labels_are_here: 
     """Return what the options and the format settle. -label is about the labels file, unless the labels are here."""
     choice = _by_letters(head, options, origin)
 
-    def find(flag: str, given: object) -> list[int]:
-        columns = [column for column in select(head, given, flag, origin) if column != head.own_name]
-        if not columns and flag != "-ignore":
-            raise XbowError(f"{flag}: that column holds the names of the bags of {origin}. Name another.")
+    def find(option: str, given: object) -> list[int]:
+        columns = [column for column in select(head, given, option, origin) if column != head.own_name]
+        if not columns and option != "-ignore":
+            raise XbowError(f"{flag(option)}: that column holds the names of the bags of {origin}. Name another.")
         return columns
 
     if [list(patterns_of(own)) for own in as_list(options.use)] == [["*"]]:
@@ -97,7 +97,9 @@ def choose(head: Head, options: ColumnOptions, origin: str, *, labels_are_here: 
         choice = choice.with_role(IGNORED, find("-ignore", options.ignore))
     if options.time is not None:
         if len(times := find("-time", [options.time])) > 1:
-            raise XbowError(f"-time {shown(options.time)} matches {len(times)} columns of {origin}. Name one.")
+            raise XbowError(
+                f"{flag('-time')} {shown(options.time)} matches {len(times)} columns of {origin}. Name one."
+            )
         choice = choice.with_role(TIME, times, alone=True)
     if options.name is not None:
         choice = with_naming(choice, head, options.name, origin)
@@ -123,7 +125,7 @@ def with_naming(choice: Choice, head: Head, given: object, origin: str) -> Choic
     return replace(choice, naming=tuple(naming))
 
 
-def select(head: Head, given: object, flag: str, origin: str) -> list[int]:
+def select(head: Head, given: object, option: str, origin: str) -> list[int]:
     """Return the columns that a list of headings and patterns stands for.
 
     >>> select(Head(3, ("AU01_r", "AU01_c", "")), "au*_R,column3", "-use", "a.csv")
@@ -144,10 +146,10 @@ def select(head: Head, given: object, flag: str, origin: str) -> list[int]:
                 if headings
                 else "It has no headings: say column1, column2..."
             )
-            raise XbowError(f"{flag}: {origin} has no column {shown(pattern)}. {hint}")
+            raise XbowError(f"{flag(option)}: {origin} has no column {shown(pattern)}. {hint}")
         found |= dict.fromkeys(matches)
     if not found:
-        raise XbowError(f"{flag} takes one heading or more; found {given!r}.")
+        raise XbowError(f"{flag(option)} takes one heading or more; found {given!r}.")
     return list(found)
 
 
@@ -173,7 +175,7 @@ def label_number(given: object, headings: Sequence[str] | None) -> int | None:
 
 def numbered_label(labels: list[int], number: int, origin: str) -> int:
     if not 1 <= number <= len(labels):
-        raise XbowError(f"-label counts the labels from 1, and {origin} has {len(labels)}; found {number}.")
+        raise XbowError(f"{flag('-label')} counts the labels from 1, and {origin} has {len(labels)}; found {number}.")
     return labels[number - 1]
 
 
@@ -198,7 +200,9 @@ def _by_letters(head: Head, options: ColumnOptions, origin: str) -> Choice:
         layout = parse_layout(name, (IGNORED if NAME in layout.roles else NAME) + letters)
     if len(layout.roles) != head.n_columns:
         n_own = head.n_columns - head.has_added_name
-        raise Miscounted(f"-{name} {letters} describes {len(layout.roles)} columns, but {origin} has {n_own}.")
+        raise Miscounted(
+            f"{flag('-' + name)} {letters} describes {len(layout.roles)} columns, but {origin} has {n_own}."
+        )
     if head.own_name is not None and layout.roles[head.own_name] not in (NAME, IGNORED):
-        raise Miscounted(f"-{name} {letters} takes the names of the bags of {origin} for a column of data.")
+        raise Miscounted(f"{flag('-' + name)} {letters} takes the names of the bags of {origin} for a column of data.")
     return Choice.of_layout(layout, has_own_features=True)

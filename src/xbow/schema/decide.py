@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.bags import metadata_column
-from xbow.core.errors import XbowError, advice, some
+from xbow.core.errors import XbowError, advice, flag, some
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME, Layout
 from xbow.core.names import NAMELESS
 from xbow.core.settings import Settings
@@ -67,8 +67,8 @@ class Decision:
         schema = self._for_codebook(self.expected) if self.expected else self._schema(self.choice, self.rules)
         if schema.energy and schema.layout.roles[schema.energy[0] :][:1] not in (FEATURE, IGNORED):
             raise XbowError(
-                f"-e needs a numeric column, but column {schema.energy[0] + 1} of {self.table.origin} is none when read "
-                f"as {schema.layout}. Count the columns from 1, the name included."
+                f"{flag('-e')} needs a numeric column, but column {schema.energy[0] + 1} of {self.table.origin} is "
+                f"none when read as {schema.layout}. Count the columns from 1, the name included."
             )
         return schema
 
@@ -101,7 +101,7 @@ class Decision:
             choice = choose(head, self.options, origin, labels_are_here=labels_are_here)
         except Miscounted as error:
             likely = self._layout(by_format(head), self._rules(by_format(head)))
-            raise XbowError(f"{error.message} They look like {likely}.") from None
+            raise XbowError(f"{error.marked} They look like {likely}.") from None
         if self.needs.content is Content.BAGS:
             return bags.choice_for_bags(self.table, choice)
         return choice.with_features({}) if self.needs.content is Content.TEXTS and not choice.is_final else choice
@@ -315,13 +315,14 @@ class Decision:
         if lacking:
             raise XbowError(
                 f"{origin} has {lacking} when read as {layout}. Its columns must be separated by ; , tabs or, for "
-                "numbers, spaces. Say what they are with -use and -text, or with -attributes."
+                f"numbers, spaces. Say what they are with {flag('-use')} and {flag('-text')}, or with "
+                f"{flag('-attributes')}."
             )
         if self.needs.needs_times and not schema.has_times:
-            no_segments = f" If -l labels whole recordings, give {advice('-labelTimes', 'none')}."
+            no_segments = f" If {flag('-l')} labels whole recordings, give {advice('-labelTimes', 'none')}."
             raise XbowError(
                 f"Windows and segments need a time, but {origin} has none when read as {layout}. Name its column with "
-                f"-time, or give the seconds from frame to frame, as in {advice('-frameStep', 0.01)}."
+                f"{flag('-time')}, or give the seconds from frame to frame, as in {advice('-frameStep', 0.01)}."
                 + ("" if self.options.window else no_segments)
             )
 
@@ -336,5 +337,5 @@ class Decision:
             warnings = [f"ignoring the words in {some(lost)}: the codebook has no dictionary"] if lost else []
         if LABEL in layout.roles and self.needs.takes_labels and not schema.labels:
             own = advice("-label", layout.heading(layout.roles.index(LABEL)))
-            warnings.append(f"ignoring the input's labels: windows take theirs from -l, or from {own}")
+            warnings.append(f"ignoring the input's labels: windows take theirs from {flag('-l')}, or from {own}")
         return warnings

@@ -5,6 +5,7 @@ import polars as pl
 
 from xbow.core.bags import label_columns
 from xbow.core.cells import as_numbers
+from xbow.core.errors import flag
 from xbow.core.layout import FEATURE, LABEL
 from xbow.core.names import match_names
 from xbow.schema.choice import is_match
@@ -32,7 +33,7 @@ def leaks_of(rules: Rules, names: pl.Series, time: Column | None, needs: Needs) 
     listed = headed(numbers, needs.sheet_headings)
     if len(listed) == len(numbers):  # the sheet is this very table, with its features
         listed = []
-    leaks = dict.fromkeys(listed + headed(numbers + texts, needs.sheet_labels), "a column of -l")
+    leaks = dict.fromkeys(listed + headed(numbers + texts, needs.sheet_labels), f"a column of {flag('-l')}")
     for wanted in needs.metadata:
         leaks |= {place: "a group" for place in numbers + texts if is_match(wanted, rules.columns[place].heading)}
 

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import groupby
+from operator import itemgetter
 
 import polars as pl
 
-from xbow.core.errors import XbowError, advice, counted, shown, some
+from xbow.core.errors import XbowError, advice, counted, flag, for_command, shown, some
 from xbow.core.layout import IGNORED, LABEL, TEXT, TIME, Layout, heading_of
 from xbow.io.readers.table import Declared, Head, Table
 from xbow.schema import headings
@@ -21,7 +22,8 @@ SHOWN_CHARACTERS = 20
 
 def summary(schema: Schema) -> str:
     """
-    >>> summary(Schema(Layout("nmmmmrc", {1: (1, 2, 3, 4)}, ("file", "f0", "f1", "f2", "zcr", "spk", "class")), (0,)))
+    >>> layout = Layout("nmmmmrc", {1: (1, 2, 3, 4)}, ("file", "f0", "f1", "f2", "zcr", "spk", "class"))
+    >>> for_command(summary(Schema(layout, (0,))))
     'name: file; label: class; set aside: spk; 4 features: f0 to f2, zcr; that is `-attributes n1[4]rc`'
     """
     layout, naming = schema.layout, schema.naming
@@ -33,17 +35,18 @@ def summary(schema: Schema) -> str:
     in_use = {*naming, *schema.metadata.values()}
     for title, role in (("time", TIME), ("label", LABEL), ("text", TEXT), ("set aside", IGNORED)):
         if columns := [column for column in layout.columns(role) if role != IGNORED or column not in in_use]:
-            parts.append(f"{title}: {_listed(map(layout.heading, columns))}")
+            parts.append(f"{title}: {_listed(columns, map(layout.heading, columns))}")
     for group in layout.groups.values():
-        parts.append(f"{counted(len(group), 'feature')}: {_listed(map(layout.heading, group))}")
-    return f"{'; '.join(parts)}; that is {layout}" + " with that -name" * (len(naming) > 1)
+        parts.append(f"{counted(len(group), 'feature')}: {_listed(group, map(layout.heading, group))}")
+    return f"{'; '.join(parts)}; that is {layout}" + f" with that {flag('-name')}" * (len(naming) > 1)
 
 
-def _listed(titles: Iterable[str]) -> str:
-    """List headings. Only a series is shortened, so that no odd column hides within a range."""
-    parts = []
-    for _, run in groupby(titles, _family):
-        series = list(run)
+def _listed(columns: Iterable[int], titles: Iterable[str]) -> str:
+    """List headings. Only a series of neighbours is shortened, so that no odd column hides within a range."""
+    parts, pairs = [], enumerate(zip(columns, titles, strict=True))
+    keyed = [((column - place, _family(title)), title) for place, (column, title) in pairs]
+    for _, run in groupby(keyed, itemgetter(0)):
+        series = [title for _, title in run]
         parts += [f"{series[0]} to {series[-1]}"] if len(series) > 2 else series
     return ", ".join(parts)
 
@@ -65,10 +68,10 @@ def titles_of(head: Head, columns: Iterable[int]) -> list[str]:
     return list(map(title, columns))
 
 
-def _adding(flag: str, head: Head, given: list[int], columns: Iterable[int]) -> list[str]:
+def _adding(option: str, head: Head, given: list[int], columns: Iterable[int]) -> list[str]:
     """Return an option for these columns and those that it has already, since the last of two would win."""
     titles = titles_of(head, sorted({*given, *columns}))
-    return [flag, ",".join(titles)] if titles else []
+    return [option, ",".join(titles)] if titles else []
 
 
 def _as_features(head: Head, choice: Choice, rules: Rules, wanted: Collection[int]) -> str:
@@ -93,7 +96,7 @@ def set_aside(head: Head, choice: Choice, rules: Rules, in_use: Collection[int],
     by_reason: dict[str, list[int]] = {}
     for column in columns:
         by_reason.setdefault(findings[column.place].reason, []).append(column.place)
-    listed = [f"{_listed(titles_of(head, places))} ({reason})" for reason, places in by_reason.items()]
+    listed = [f"{_listed(places, titles_of(head, places))} ({reason})" for reason, places in by_reason.items()]
     parts = [f"setting aside as metadata: {'; '.join(listed)}"]
     steady = [column for column in columns if column.place not in rules.varying and column.kind is not Kind.EMPTY]
     if takes_labels and steady:
@@ -158,9 +161,9 @@ def _readings(head: Head, choice: Choice, rules: Rules, doubts: Mapping[int, Fin
     words = [column.place for column in columns if not column.is_numeric and column.declared is not Declared.NESTED]
     labels = [column.place for column in columns if not column.has_lists]
 
-    def others_unused(flag: str, role: str, own: list[int]) -> str:
+    def others_unused(option: str, role: str, own: list[int]) -> str:
         unused = _adding("-ignore", head, choice.columns(IGNORED), set(doubts) - set(own)) * (len(own) < len(doubts))
-        return advice(*_adding(flag, head, choice.columns(role), own), *unused)
+        return advice(*_adding(option, head, choice.columns(role), own), *unused)
 
     yield advice(*_adding("-ignore", head, choice.columns(IGNORED), doubts)), "unused"
     if labels:
@@ -175,8 +178,14 @@ def _readings(head: Head, choice: Choice, rules: Rules, doubts: Mapping[int, Fin
 
 def _aligned(rows: Iterable[tuple[str, ...]]) -> list[str]:
     table = list(rows)
-    widths = [min(max(map(len, cells)), 3 * SHOWN_CHARACTERS) for cells in zip(*table, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).strip() for row in table]
+    widths = [
+        min(max(len(for_command(cell)) for cell in cells), 3 * SHOWN_CHARACTERS) for cells in zip(*table, strict=True)
+    ]
+    return ["  " + "  ".join(map(_padded, row, widths)).strip() for row in table]
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - len(for_command(cell)))
 
 
 def contradiction(origin: str, layout: Layout, column: int, choice: Choice) -> XbowError:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core.bags import metadata_column
-from xbow.core.errors import XbowError, advice, some
+from xbow.core.errors import XbowError, advice, flag, some
 from xbow.core.names import bare_names, match_names
 from xbow.io.readers.table import Head
 from xbow.schema import headings
@@ -146,7 +146,7 @@ class Sheet:
         if len(places) == 1:
             return {"time": places[0]}
         if len(places) > 2:
-            raise XbowError(f"-labelTimes takes a time, a start and an end, or none; found {some(patterns)}.")
+            raise XbowError(f"{flag('-labelTimes')} takes a time, a start and an end, or none; found {some(patterns)}.")
         is_duration = headings.is_duration(self.columns[places[1]].heading)
         return {"start": places[0], "duration" if is_duration else "end": places[1]}
 

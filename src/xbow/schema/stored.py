@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xbow.core.errors import XbowError, first_difference, shown
+from xbow.core.errors import XbowError, first_difference, flag, shown
 from xbow.core.layout import FEATURE, IGNORED, LABEL, MOST_DIGITS, NAME, TEXT, TIME, Layout
 from xbow.io.readers.table import Declared, Head
 from xbow.schema import headings
@@ -99,7 +99,7 @@ def misfit(expected: Expected, layout: Layout, origin: str) -> XbowError:
     remedy = (
         f"It was learned with {expected.layout}."
         if expected.layout
-        else "Give the -attributes that it was learned with."
+        else f"Give the {flag('-attributes')} that it was learned with."
     )
     if not expected.layout and 1 < len(widths) <= MOST_DIGITS and sum(widths) == len(layout.features):
         groups = np.split(np.array(layout.features), np.cumsum(widths)[:-1])

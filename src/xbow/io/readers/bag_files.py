@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, load_npz
 from xbow.core.arrays import Matrix, held_values
 from xbow.core.bags import PREDICTION, BagBatches
 from xbow.core.cells import NUMBER, as_text
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.labels import as_labels
 from xbow.core.limits import MAX_COLUMNS
 from xbow.io.lines import Lines
@@ -61,7 +61,9 @@ def read_npz(path: str, encoding: str) -> BagBatches:
             bags = BagBatches.of(_index(values.shape[0], _index_columns(arrays, values.shape[0])), values)
             return with_notes(bags, json.loads(str(arrays[NOTES_KEY])) if NOTES_KEY in arrays else {})
         except (*_DAMAGE, pl.exceptions.PolarsError) as error:
-            raise XbowError(f"{path} is no .npz file of bags ({error}). Write it again with xbow's -o.") from error
+            raise XbowError(
+                f"{path} is no .npz file of bags ({error}). Write it again with xbow's {flag('-o')}."
+            ) from error
 
 
 BAG_READERS = {".libsvm": read_libsvm, ".svm": read_libsvm, ".npz": read_npz}

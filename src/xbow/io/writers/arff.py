@@ -10,7 +10,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.bags import BagBatches, label_columns
 from xbow.core.cells import NUMBER
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, flag, shown
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_measurements, known
 from xbow.io.dialect import arff_quoted
 from xbow.io.readers.arff import Attribute, read_arff_header
@@ -59,7 +59,9 @@ def _type(values: pl.Series, target: Target, trained: LabelColumn | None = None)
         if not unlisted:
             return _nominal(pl.Series(given))
         if not are_numbers(values):
-            raise XbowError(f"{target.path}: the label {shown(unlisted[0])} is not among -arffLabels. Add it there.")
+            raise XbowError(
+                f"{target.path}: the label {shown(unlisted[0])} is not among {flag('-arffLabels')}. Add it there."
+            )
     if trained and trained.classes:
         new = sorted(set(values) - set(trained.classes))
         if not new:

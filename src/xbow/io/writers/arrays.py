@@ -1,6 +1,5 @@
 """Bags as .npz."""
 
-from xbow.io.staging import check_room
 import json
 import zipfile
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from xbow.core.bags import PREDICTION, BagBatches, label_columns
 from xbow.core.errors import XbowError, shown
 from xbow.core.limits import MAX_NPZ_NAME
 from xbow.io.notes import NOTES_KEY, notes_of
+from xbow.io.staging import check_room
 from xbow.io.writers.target import AddBags, Target
 
 NPZ_KEYS = {"name": "names", "time": "times", "start": "starts", "end": "ends", PREDICTION: "predictions"}

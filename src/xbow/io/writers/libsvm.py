@@ -11,7 +11,7 @@ import polars as pl
 from xbow.core.arrays import Matrix
 from xbow.core.bags import BagBatches, label_columns
 from xbow.core.cells import NUMBER
-from xbow.core.errors import XbowError, shown
+from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.labels import known
 from xbow.io.source import HEAD_BYTES, PlainSource
 from xbow.io.writers.numbers import sparse_rows
@@ -43,13 +43,13 @@ def check_libsvm_labels(index: pl.DataFrame, path: str) -> None:
         if len(words := labels.filter(~labels.str.contains(NUMBER))):
             raise XbowError(
                 f"{path}: LibSVM labels must be numbers, but one is {shown(words[0])}. Number the classes, give "
-                "`-noLabels`, or write ARFF or CSV."
+                f"{advice('-noLabels')}, or write ARFF or CSV."
             )
         if 0 < len(labels) < len(index):
             raise XbowError(
                 f"{path}: {len(index) - len(labels):,} of {len(index):,} bags have the unknown label ?, which LibSVM "
-                "would take for class 0. To leave them out, give -l a file that lists only the others. To keep them, "
-                "give `-noLabels`, or write ARFF or CSV."
+                f"would take for class 0. To leave them out, give {flag('-l')} a file that lists only the others. To "
+                f"keep them, give {advice('-noLabels')}, or write ARFF or CSV."
             )
 
 

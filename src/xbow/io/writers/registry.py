@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 import polars as pl
 
 from xbow.core.bags import BagBatches, label_columns
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.io.paths import STANDARD
 from xbow.io.readers.arff import read_arff_header
 from xbow.io.source import PlainSource
@@ -44,7 +44,10 @@ def writer_for(path: str, *, append: bool = False) -> Writer:
     if writer is None:
         raise XbowError(f"{path}: unknown output format. End the name in {', '.join(WRITERS)}.")
     if append and not writer.can_append:
-        raise XbowError(f"-append cannot add rows to {path}. Write ARFF, CSV or LibSVM, or give -i all the inputs.")
+        raise XbowError(
+            f"{flag('-append')} cannot add rows to {path}. Write ARFF, CSV or LibSVM, or give {flag('-i')} all the "
+            "inputs."
+        )
     return writer
 
 
@@ -88,7 +91,9 @@ def _labels_by_file(paths: Sequence[str], labels: list[str]) -> list[list[str]]:
         return chosen
     sharing = [place for place, path in enumerate(paths) if writer_for(path).shares_labels]
     if len(sharing) > len(labels):
-        raise XbowError(f"-o has {len(sharing)} CSV or LibSVM files for {len(labels)} labels. Give one for each label.")
+        raise XbowError(
+            f"{flag('-o')} has {len(sharing)} CSV or LibSVM files for {len(labels)} labels. Give one for each label."
+        )
     counts_every_file = max(sharing, default=0) < len(labels)  # as openXBOW does, where that leaves each a label
     for rank, place in enumerate(sharing):
         chosen[place] = [labels[place if counts_every_file else rank]]

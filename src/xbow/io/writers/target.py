@@ -11,7 +11,7 @@ import polars as pl
 
 from xbow.core.arrays import Matrix, to_dense
 from xbow.core.bags import PREDICTION, BagBatches, label_columns, time_columns, value_headings
-from xbow.core.errors import XbowError
+from xbow.core.errors import XbowError, flag
 from xbow.core.labels import LabelColumn
 from xbow.io.writers.numbers import BATCH_VALUES, dense_rows
 from xbow.kernels.parallel import imap, slices
@@ -116,8 +116,8 @@ def copy_rows(path: str, file: IO[bytes], start: int = 0) -> None:
 
 def other_columns(path: str, found: str, wanted: str) -> XbowError:
     return XbowError(
-        f"-append: {path} has {found}, but the new rows have {wanted}. Use the codebook and the output options that "
-        "wrote it, or another file."
+        f"{flag('-append')}: {path} has {found}, but the new rows have {wanted}. Use the codebook and the output "
+        "options that wrote it, or another file."
     )
 
 
