@@ -416,8 +416,10 @@ def fuse(
 
     Parameters
     ----------
-    binary, real
-        Lists of views, each `Bags` or a file of bags.
+    binary
+        A list of views in which only presence counts, each `Bags` or a file of bags.
+    real
+        The same for views of real values.
     encoding
         The encoding of the inputs and the labels. The command's -encoding NAME.
     name

@@ -84,8 +84,10 @@ def fuse(**options: Any) -> Fusion:
 
     Parameters
     ----------
-    binary, real
-        Lists of views, each `Bags` or a file of bags.
+    binary
+        A list of views in which only presence counts, each `Bags` or a file of bags.
+    real
+        The same for views of real values.
     {options}
 
     Examples

@@ -191,7 +191,7 @@ def documented(options: Any = None) -> Callable[[T], T]:
 
     def complete(target: T) -> T:
         own = inspect.cleandoc(target.__doc__ or "")
-        described = {name for line in own.splitlines() for name in line.partition(" :")[0].split(", ")}
+        described = {line.partition(" ")[0] for line in own.splitlines()}
         left = [entry for entry in parameters(options or target) if entry.name not in described]
         target.__doc__ = own.replace("{options}", "\n".join(map(_described, left)))
         if inspect.isfunction(target):

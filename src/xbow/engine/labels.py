@@ -155,11 +155,12 @@ def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
     table = table.unique([*keys, *said], keep="first", maintain_order=True)
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
         first, second = map(labels.locate, twice["row"][:2])
-        remedy = (
-            "Keep one of them."
-            if hop
-            else f"Keep one of them, give each name its folder or, for windows, give {flag('-t')}."
-        )
+        remedy = "Keep one of them."
+        if not hop:
+            remedy += (
+                " If they are of two recordings, give each name its folder. For segments, name their times with "
+                f"{flag('-labelTimes')}, and for windows give {flag('-t')}."
+            )
         raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
     joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")
     return joined.drop("window", strict=False)

@@ -25,20 +25,23 @@ def grid_points(
 ) -> Iterator[GridPoint]:
     """Learn from the first partition, with the same values for all codebooks."""
     train, *others = partitions
-    sizes, assignments = list(dict.fromkeys(sizes)), list(dict.fromkeys(assignments))
     for name, stream in train.streams.items():
         check_settings(stream.intake.layout, _at(settings[name], max(sizes, default=0), max(assignments, default=0)))
-    for size in sizes or [None]:
+    for size in _points(sizes):
         own = {name: _at(given, size, max(assignments, default=0)) for name, given in settings.items()}
         widest = fit_encodings(train, own)
         for corpus in partitions if len(assignments) > 1 else ():
             _search_once(widest, corpus, assignments)
-        for n_nearest in assignments or [None]:
+        for n_nearest in _points(assignments):
             streams = {name: _assigning(own, n_nearest, train.streams[name]) for name, own in widest.streams.items()}
             model, bags = fit_bag_steps(replace(widest, streams=streams), train, own)
             yield GridPoint(size, n_nearest, model, [bags, *map(model.transform, others)])
         for stream in (stream for corpus in partitions for stream in corpus.streams.values()):
             stream.searches.clear()
+
+
+def _points(values: Sequence[int]) -> list[int | None]:
+    return list(dict.fromkeys(values)) or [None]
 
 
 def _at(settings: Settings, size: int | None, n_nearest: int | None) -> Settings:

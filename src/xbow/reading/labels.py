@@ -18,7 +18,7 @@ from xbow.engine.labels import Labels
 from xbow.io.files import find_files
 from xbow.io.paths import Watch, as_paths
 from xbow.io.readers.registry import READERS
-from xbow.io.readers.table import Request, Table, check_agreement, piece_of
+from xbow.io.readers.table import Request, Sample, Table, check_agreement, piece_of
 from xbow.io.readers.typed import data_frame_table
 from xbow.reading.finding import are_paths, table_input
 from xbow.reading.objects import is_data_frame, to_polars
@@ -31,6 +31,7 @@ from xbow.schema.schema import Needs
 from xbow.schema.sheet import Sheet, template_headings
 
 HEAD_BYTES = 1 << 20  # most label sheets are judged whole
+AUDACITY_FREQUENCIES = "\\"  # starts a line that gives the band of the segment above it
 RAVEN_ENDING = r"\.Table\.\d+\.selections$"  # what Raven adds to the name of the recording
 
 
@@ -113,6 +114,8 @@ def _of_tables(
     rows, written = pl.DataFrame(cells).with_row_index("row"), sheet.head.headings
     if options.label_delay and labels and "time" not in rows and "start" not in rows:
         raise XbowError(f"{flag('-labelDelay')} shifts the times of labels, but {sheet.origin} has none. Leave it out.")
+    if "start" in rows and "View" in (written or ()):  # Raven lists each selection once for each view
+        rows = rows.unique(list(cells), keep="first", maintain_order=True)
     if written and name in written and not times:  # a first row is a header only if its name matches no bag
         above = {key: as_labels(pl.Series([written[column]])) for key, column in said.items()}
         rows = pl.concat([rows[:1].with_columns(name=pl.lit(name), **above), rows])
@@ -141,16 +144,21 @@ def _read_sheet(tables: list[Table], stems: Sequence[str]) -> tuple[Sheet, Calla
     parsed = [table.form.parse(list(table.chunks(sys.maxsize >> 2, True)), Request(values=columns)) for table in tables]
     sizes = [len(rows.numbers) for rows in parsed]
 
+    cells = [as_text(pl.concat([rows.cells[column].cast(pl.String) for rows in parsed])) for column in columns]
+    own_stems = pl.Series(stems, dtype=pl.String).str.replace(RAVEN_ENDING, "")
+    own_stems = own_stems.gather(np.repeat(np.arange(len(tables)), sizes))
+    kept = (cells[0] != AUDACITY_FREQUENCIES).arg_true()
+    sample = first.sample()
+    if len(kept) < len(own_stems):
+        cells, own_stems = [column.gather(kept) for column in cells], own_stems.gather(kept)
+        sample = Sample.of_columns(dict(enumerate(cells)), len(kept))
+
     def locate(row: int) -> str:
-        file, own_row = piece_of(row, sizes)
+        file, own_row = piece_of(kept[row], sizes)
         return parsed[file].locate(own_row, 0).where
 
-    cells = [as_text(pl.concat([rows.cells[column].cast(pl.String) for rows in parsed])) for column in columns]
-    own_stems = (
-        pl.Series(stems, dtype=pl.String).str.replace(RAVEN_ENDING, "").gather(np.repeat(np.arange(len(tables)), sizes))
-    )
     origin = first.origin if len(tables) == 1 else f"{tables[0].origin} and the other labels files"
-    return Sheet(origin, first.head, columns_of(first.sample(), first.head), cells, own_stems), locate
+    return Sheet(origin, first.head, columns_of(sample, first.head), cells, own_stems), locate
 
 
 def _times(

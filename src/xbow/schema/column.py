@@ -10,6 +10,7 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints
 from xbow.core.cells import DATE_TIME, DURATION, is_missing, seconds
 from xbow.core.layout import heading_of
+from xbow.core.limits import MAX_TIME
 from xbow.io.readers.table import Declared, Head, Sample
 from xbow.schema import headings
 
@@ -22,6 +23,7 @@ NEARLY_ALL = 0.9  # of a clock's steps are even, since frames get lost
 _NUMBER = r"[-+]?\d*\.?\d+\.?(?:[eE][-+]?\d+)?"
 _LIST = rf"^(?:array|tensor)?[\[({{\s]*{_NUMBER}(?:[\[\](),;\s]+{_NUMBER})+[\])}},\s]*$|^\[+\s*{_NUMBER}\s*\]+$"
 _DATE = r"^(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})(?:$|[ T]\d)"
+_DATE_IN_WORDS = r"^[A-Z][a-z]{2},? (?:[A-Z][a-z]{2} +\d\d?|\d\d? [A-Z][a-z]{2} \d{4}) \d\d:\d\d"  # as in mail
 _FILE_NAME = r"[^\s.]\.[A-Za-z][A-Za-z0-9]{1,4}$"
 
 
@@ -131,6 +133,15 @@ class Column:
         n_even = np.sort(counts)[-2:].sum()
         return bool(n_even >= max(FEWEST_EVEN_STEPS, NEARLY_ALL * len(rises)))
 
+    @property
+    def is_huge(self) -> bool:
+        """So are epoch times, clocks in nanoseconds and the ids of posts."""
+        return self.is_numeric and bool(self._finite.min() > 10 * MAX_TIME)
+
+    @property
+    def may_be_epochs(self) -> bool:
+        return self.is_huge and bool(np.ptp(self._finite) < MAX_TIME)
+
     @cached_property
     def n_tokens(self) -> float:
         """The mean number of tokens in a cell of words."""
@@ -149,7 +160,9 @@ class Column:
 
     @property
     def has_dates(self) -> bool:
-        return self.kind is Kind.WORDS and (self.declared is Declared.DATES or self._mostly(_DATE))
+        return self.kind is Kind.WORDS and (
+            self.declared is Declared.DATES or self._mostly(f"{_DATE}|{_DATE_IN_WORDS}")
+        )
 
     @property
     def has_lists(self) -> bool:

@@ -330,7 +330,7 @@ class Decision:
         layout, warnings = schema.layout, []
         if rules:
             in_use = {*schema.metadata.values(), *schema.labels, *layout.columns(TIME)}
-            takes_labels = self.needs.takes_labels and self.options.label is None
+            takes_labels = self.needs.takes_labels and self.options.label is None and not schema.labels
             warnings = report.set_aside(self.table.head, self.choice, rules, in_use, takes_labels=takes_labels)
         elif self.expected and not self.expected.has_text and self.rules:
             lost = [layout.describe(place) for place in self._layout(self.choice, self.rules).columns(TEXT)]

@@ -7,10 +7,7 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from xbow.core.layout import FEATURE, IGNORED, LABEL, NAME, TEXT, TIME
-from xbow.core.limits import MAX_TIME
 from xbow.io.readers.table import Declared
 from xbow.schema import headings
 from xbow.schema.choice import ROW, STEM, Choice, Naming
@@ -48,16 +45,20 @@ def plain_findings(free: list[Column], choice: Choice) -> dict[int, Finding]:
 
 def _by_itself(column: Column) -> Finding | None:
     heading, is_nominal = column.heading, column.declared is Declared.CLASSES
+    if column.is_index and column.kind is Kind.WHOLE and column.is_in_runs:
+        return Finding(Role.NAME)  # as after pandas' explode
     if column.is_index:
         return Finding(Role.CLOCK if column.kind is Kind.FRACTIONS and column.rises_evenly else Role.COUNTER)
     if headings.is_label(heading) or (is_nominal and headings.has_label(heading)):
         is_placeholder = column.kind is Kind.EMPTY and column.declared is not None and not is_nominal
         return Finding(Role.UNUSED if is_placeholder else Role.LABEL)  # openSMILE ends each ARFF row with one
-    if headings.is_name(heading) or column.has_file_names or heading.startswith("__index_level_"):
+    is_named_index = heading.startswith("__index_level_") and column.kind is not Kind.TIMES
+    if headings.is_name(heading) or column.has_file_names or is_named_index:
         return Finding(Role.NAME)
     if _is_clock(column):
         return Finding(Role.CLOCK)
-    if column.kind is Kind.WHOLE and headings.is_count(heading) and column.mostly_rises:
+    is_counter = headings.is_frame_number(heading) or (headings.is_count(heading) and column.mostly_rises)
+    if column.kind is Kind.WHOLE and is_counter:
         return Finding(Role.COUNTER)
     if headings.has_outcome(heading) or headings.has_id(heading) or headings.has_design(heading):
         return Finding(Role.METADATA, "by its heading")
@@ -78,8 +79,7 @@ def _is_clock(column: Column) -> bool:
     if not (column.is_numeric and column.mostly_rises):
         return False
     hints = (headings.has_time, headings.is_start, headings.is_end, headings.may_be_clock)
-    is_epoch = np.nanmin(column.numbers) > 10 * MAX_TIME and not headings.has_id(column.heading)
-    return any(hint(column.heading) for hint in hints) or bool(is_epoch and np.ptp(column.numbers) < MAX_TIME)
+    return any(hint(column.heading) for hint in hints) or (column.may_be_epochs and not headings.has_id(column.heading))
 
 
 def _only_text(others: list[Column], choice: Choice) -> Column | None:
@@ -122,7 +122,9 @@ def find_naming(columns: list[Column], plain: Mapping[int, Finding], choice: Cho
     """Return the column that is the name by its heading, by its file names or by coming first."""
     if named := [columns[place] for place, finding in plain.items() if finding.role is Role.NAME]:
         return (min(named, key=lambda column: not headings.is_name(column.heading)).place,)
-    is_timed = bool(choice.columns(TIME)) or Finding(Role.CLOCK) in plain.values()
+    clocks = [columns[place] for place, finding in plain.items() if finding.role is Role.CLOCK]
+    may_be_ids = all(clock.is_huge and not headings.say_something([clock.heading]) for clock in clocks)
+    is_timed = bool(choice.columns(TIME)) or not may_be_ids
     has_text_for_each_row = is_prose(columns, plain, choice) and not is_timed
     first = first_column(columns, plain, choice)
     if first and first.place not in choice.roles and _names_frames(first, plain.get(first.place)):
@@ -144,7 +146,8 @@ def first_column(columns: list[Column], plain: Mapping[int, Finding], choice: Ch
     """Return the column that comes first, counters, labels and unused columns aside."""
     for column in columns:
         role = plain[column.place].role if column.place in plain else None
-        counts_rows = role is Role.METADATA and column.rises_evenly and column.is_unique
+        is_of_rows = column.rises_evenly or headings.is_row_id(column.heading)
+        counts_rows = role is Role.METADATA and is_of_rows and column.is_unique
         is_counter = (role is Role.COUNTER and not column.is_in_runs) or counts_rows
         is_unused = choice.roles.get(column.place) in (IGNORED, LABEL) or column.kind is Kind.EMPTY
         if not (is_counter or is_unused or role is Role.LABEL):
@@ -272,6 +275,8 @@ class Rules:
             return Finding(Role.DOUBTFUL, "a flag")
         if headings.has_time(column.heading):
             return Finding(Role.DOUBTFUL, "headed as a time, but no clock")
+        if column.is_huge:
+            return Finding(Role.DOUBTFUL, "as large as time stamps or ids")
         if self._is_prose and not self.n_steps and len(self._numbers) < MEASUREMENTS:
             return Finding(Role.DOUBTFUL, "a number beside each text")
         return Finding(Role.FEATURE)

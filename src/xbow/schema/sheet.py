@@ -128,14 +128,17 @@ class Sheet:
         if times := headed(headings.is_time):
             return {"time": times[0]}
         has_several = name is not None and self.names(name).is_duplicated().any()
-        if has_windows and len(rest) > 1 and rest[0] in timelike:
-            is_hinted = headings.has_time(rest[0].heading) or headings.may_be_clock(rest[0].heading)
-            return {"time": rest[0].place} if is_hinted or (has_several and rest[0].n_distinct > 1) else {}
+        if has_windows and len(rest) > 1:
+            if hinted := headed(headings.has_time) + headed(headings.may_be_clock):
+                return {"time": min(hinted)}
+            if rest[0] in timelike:
+                may_be_times = has_several and rest[0].n_distinct > 1 and not headings.has_outcome(rest[0].heading)
+                return {"time": rest[0].place} if may_be_times else {}
         if len(timelike) < 2 or len(rest) < 3 or headings.say_something(self.head.headings):
             return {}
         start, end = timelike[:2]
         are_bounds = end.place == start.place + 1 and np.all((start.times >= 0) & (end.times >= start.times))
-        may_be_ratings = end.kind is Kind.WHOLE and not has_several
+        may_be_ratings = end.kind is Kind.WHOLE and not has_several and name != STEM
         return {"start": start.place, "end": end.place} if are_bounds and not may_be_ratings else {}
 
     def _given_times(self, given: object) -> dict[str, int]:
