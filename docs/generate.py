@@ -1,6 +1,7 @@
 """Write the two references, props/options.properties and the editors' stub from the code: python docs/generate.py."""
 
 import ast
+import dataclasses
 import inspect
 import re
 import textwrap
@@ -12,7 +13,7 @@ from xbow.api import options as api
 from xbow.cli import MAIN_JOB
 from xbow.cli.command import LineOptions, typed_default
 from xbow.cli.commands import COMMANDS
-from xbow.core.options import Parameter, names_of, parameters
+from xbow.core.options import Parameter, names_of
 from xbow.core.settings import ColumnOptions
 
 ROOT = Path(__file__).parent.parent
@@ -38,7 +39,12 @@ FUNCTIONS = {
     "score": api.ScoreOptions,
     "sweep": api.SweepOptions,
 }
-METHODS = {"Bags": ("save", api.WritingOptions), "BagOfWords": ("load", xbow.BagOfWords)}
+METHODS = {
+    "Bags": {"save": api.WritingOptions},
+    "BagOfWords": {"load": xbow.BagOfWords},
+    "Extractor": {},
+    "Harmonium": {},
+}
 
 
 def options() -> Iterator[str]:
@@ -134,27 +140,36 @@ def stub() -> Iterator[str]:
     for name, public in classes.items():
         yield f"from {public.__module__} import {name} as {'_' * (name in METHODS)}{name}"
     yield f"\n__version__: str\n__all__ = {xbow.__all__!r}\n"
-    for name, (method, declared) in METHODS.items():
+    for name, methods in METHODS.items():
         yield f"class {name}(_{name}):"
-        yield textwrap.indent(stub_of(getattr(publics[name], method), declared), "    ")
+        if name != "Bags":  # mypy checks no argument of a class that has a base from scikit-learn
+            fields = "".join(f"        {field}\n" for field in declarations(publics[name], set()))
+            yield f"    def __init__(\n        self, *,\n{fields}    ) -> None: ...\n"
+        for method, declared in methods.items():
+            yield textwrap.indent(stub_of(getattr(publics[name], method), declared), "    ")
     for name, declared in FUNCTIONS.items():
         yield stub_of(publics[name], declared).replace("-> Bags | None:", "-> Bags:")
 
 
-def stub_of(function: object, declared: type) -> str:
-    written = definition(function)
+def declarations(declared: type, left_out: set[str]) -> list[str]:
+    """Return each field as a parameter, with its type as it is written."""
     types = {}
     for base in reversed(declared.__mro__):
         if base.__module__.startswith("xbow"):
-            fields = [line for line in definition(base).body if isinstance(line, ast.AnnAssign)]
-            types |= {line.target.id: ast.unparse(line.annotation) for line in fields}
+            lines = [line for line in definition(base).body if isinstance(line, ast.AnnAssign)]
+            types |= {line.target.id: ast.unparse(line.annotation) for line in lines}
+    fields = [field for field in dataclasses.fields(declared) if field.name not in left_out | declared.unused]
+    return [f"{field.name}: {types[field.name]} = {field.default!r}," for field in fields]
+
+
+def stub_of(function: object, declared: type) -> str:
+    written = definition(function)
     own = {argument.arg for argument in (*written.args.args, *written.args.kwonlyargs)}
-    others = [entry for entry in parameters(declared) if entry.name not in own]
     written.args.kwarg = None
     star = "" if written.args.kwonlyargs else "*"
     lines = ["@classmethod"] * inspect.ismethod(function)
     lines += [f"def {written.name}(", f"    {', '.join(filter(None, [ast.unparse(written.args), star]))},"]
-    lines += [f"    {name}: {types[name]} = {default!r}," for name, _, default in others]
+    lines += [f"    {field}" for field in declarations(declared, own)]
     lines.append(f") -> {ast.unparse(written.returns)}:")
     text = inspect.cleandoc(function.__doc__).partition("\nExamples\n")[0]
     text = re.sub(r"(?m) : default .*$", "", text)

@@ -12,9 +12,9 @@ from xbow.core.settings import Headings, OneOrMore
 from xbow.api.estimator import BagOfWords as _BagOfWords
 from xbow.api.bags import Bags as _Bags
 from xbow.api.embed import Cbow as Cbow
-from xbow.api.extractor import Extractor as Extractor
+from xbow.api.extractor import Extractor as _Extractor
 from xbow.api.harmonium import Fusion as Fusion
-from xbow.harmonium.estimator import Harmonium as Harmonium
+from xbow.harmonium.estimator import Harmonium as _Harmonium
 from xbow.api.inspect import Inspection as Inspection
 from xbow.model import Model as Model
 from xbow.api.sweep import Point as Point
@@ -56,6 +56,70 @@ class Bags(_Bags):
         """
 
 class BagOfWords(_BagOfWords):
+    def __init__(
+        self, *,
+        encoding: str = 'utf-8',
+        name: Headings | None = None,
+        trim_stem: str | Sequence[str] = (),
+        time: str | None = None,
+        time_unit: Literal['s', 'ms'] | None = None,
+        label: Headings | int | None = None,
+        text: Headings | None = None,
+        ignore: Headings | None = None,
+        use: Headings | Sequence[Headings] | None = None,
+        attributes: str | None = None,
+        attributes_alt: str | None = None,
+        missing: Literal['refuse', 'drop', 'zero'] = 'refuse',
+        stop_chars: str = '.,;:()?!*',
+        window: tuple[float, float] | None = None,
+        frame_step: float | None = None,
+        energy: tuple[int, float] | None = None,
+        standardize_by: str | None = None,
+        standardize_input: bool = False,
+        normalize_input: bool = False,
+        size: OneOrMore[int] = 500,
+        method: OneOrMore[str] = 'random++',
+        n_train: OneOrMore[int] | None = None,
+        max_iter: int = 500,
+        seed: int = 10,
+        supervised: bool = False,
+        reduce: OneOrMore[float] = 1.0,
+        generic_offset: OneOrMore[float] = 1.0,
+        branch: OneOrMore[int] = 10,
+        unigram: OneOrMore[int] = 0,
+        bigram: OneOrMore[int] = 0,
+        trigram: OneOrMore[int] = 0,
+        min_term_freq: int = 1,
+        max_term_freq: int = 0,
+        n_gram: int = 1,
+        n_char_gram: int = 0,
+        assignments: OneOrMore[int] = 1,
+        gaussian: OneOrMore[float] = 0.0,
+        off: OneOrMore[float] = 0.0,
+        gmm: OneOrMore[int] = 0,
+        encode: OneOrMore[str] = 'count',
+        log: bool = False,
+        idf: bool = False,
+        norm: int | str = 0,
+        standardize_output: bool = False,
+        normalize_output: bool = False,
+        features: str | os.PathLike[str] | None = None,
+        layer: int | None = None,
+        device: str | None = None,
+        label_from_folder: bool = False,
+        skip_unusable: bool = False,
+        sample_rate: int = 16000,
+        bandwidth: int | None = None,
+        frame_rate: float = 5.0,
+        max_side: int = 640,
+        step: int = 8,
+        radius: int = 15,
+        root: bool = False,
+        position: float = 0.0,
+        threads: int | None = None,
+        streams: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None: ...
+
     @classmethod
     def load(
         cls, path: ModelLike, *,
@@ -122,6 +186,54 @@ class BagOfWords(_BagOfWords):
     ) -> Self:
         r"""Read a codebook file, or words from a .npy file. `parameters` supply what it lacks, such as `attributes`.
         """
+
+class Extractor(_Extractor):
+    def __init__(
+        self, *,
+        encoding: str = 'utf-8',
+        name: Headings | None = None,
+        trim_stem: str | Sequence[str] = (),
+        time: str | None = None,
+        time_unit: Literal['s', 'ms'] | None = None,
+        label: Headings | int | None = None,
+        text: Headings | None = None,
+        ignore: Headings | None = None,
+        attributes: str | None = None,
+        attributes_alt: str | None = None,
+        missing: Literal['refuse', 'drop', 'zero'] = 'refuse',
+        stop_chars: str = '.,;:()?!*',
+        features: str | os.PathLike[str] | None = None,
+        layer: int | None = None,
+        device: str | None = None,
+        label_from_folder: bool = False,
+        skip_unusable: bool = False,
+        sample_rate: int = 16000,
+        bandwidth: int | None = None,
+        frame_rate: float = 5.0,
+        max_side: int = 640,
+        step: int = 8,
+        radius: int = 15,
+        root: bool = False,
+        position: float = 0.0,
+        threads: int | None = None,
+    ) -> None: ...
+
+class Harmonium(_Harmonium):
+    def __init__(
+        self, *,
+        units: int = 10,
+        c1: float = 300.0,
+        c2: float = 1000.0,
+        margin: float = 1.0,
+        threshold: float = 0.0,
+        rounds: int = 20,
+        tolerance: float = 0.0001,
+        cd_steps: int = 1,
+        cd_tolerance: float = 0.001,
+        rate: float = 0.01,
+        seed: int = 10,
+        n_binary: int = 0,
+    ) -> None: ...
 
 def bag(
     inputs: Any=None, *, with_bags: bool=True,
@@ -861,7 +973,7 @@ def score(
     folds
         Instead of `test`, a number of folds or one of scikit-learn's splitters.
     groups
-        A heading; a list, an array or a series with a value for each bag or recording; or a mapping from names.
+        A heading, or a value for each recording in any form that `labels` takes but a table.
     with_model
         After folds, False spares fitting the `model` of all training data.
     encoding

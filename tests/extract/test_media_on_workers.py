@@ -35,8 +35,8 @@ def test_a_file_that_only_a_worker_cannot_see_is_not_unusable(xbow, cluster, mon
     for seen, words in (("missing.wav", "No such file"), ("short.wav", "bytes instead of")):
         soundfile.write("../short.wav", noise(0.5), 16000)
 
-        def as_the_worker_sees(extractor, origin, seen=seen):
-            file = checked(extractor, origin)
+        def as_the_worker_sees(extractor, path, origin, seen=seen):
+            file = checked(extractor, path, origin)
             return file._replace(path=os.path.abspath(f"../{seen}")) if origin == "b.wav" else file
 
         monkeypatch.setattr(media, "_checked", as_the_worker_sees)

@@ -24,7 +24,7 @@ from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.registry import check_labels, has_rows, write_bags, writer_for
 from xbow.io.writers.target import Style
 from xbow.io.writers.units import units_format, units_writer
-from xbow.model import Model, check_settings, fit_transform
+from xbow.model import Model, check_settings, fit_bag_steps, fit_encodings
 from xbow.reading.inputs import Inputs, find_inputs
 from xbow.schema.schema import Needs
 
@@ -86,15 +86,16 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
             _check_fits(corpus, found, model)
         if len(outputs) > 1:
             corpus = corpus.take(np.argsort(corpus.index["file"].to_numpy(), kind="stable"))
+        encoder = model or fit_encodings(corpus, found.settings)
+        if units:  # first, so that the bags need no search of their own
+            _write_units(staging, units, encoder, corpus, collapse=asked.collapse)
         if model:
             bags = model.transform(corpus, sparse=sparse)
         else:
-            model, bags = fit_transform(corpus, found.settings, sparse=sparse)
+            model, bags = fit_bag_steps(encoder, corpus, found.settings, sparse=sparse)
             if classifier:
                 classifier.check(model.n_columns)
 
-        if units:
-            _write_units(staging, units, model, corpus, collapse=asked.collapse)
         result = Bags.held(bags, model) if with_bags else None
         probabilities: list[Floats] = []
         if classifier:

@@ -34,8 +34,6 @@ class Bags(BagBatches):
         A float32 array of shape (n_bags, n_columns), or a scipy CSR array if there is text.
     fingerprint
         A digest of the model that made them, or "" if that is not known. Bags compare only if it is the same.
-    model
-        That `Model`, if they come from `bag` or `sweep`.
 
     Examples
     --------
@@ -47,15 +45,22 @@ class Bags(BagBatches):
     ('0', 0.0, 2.0, 'yes')
     """
 
-    model: Model | None = None
+    fitted: Model | None = None
 
     @classmethod
     def held(cls, bags: BagBatches, model: Model | None = None) -> "Bags":
-        fields: dict[str, Any] = {"batches": [bags.values], "model": model}
+        fields: dict[str, Any] = {"batches": [bags.values], "fitted": model}
         return cls(**vars(bags) | fields)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(to_dense(self.values), dtype, copy=copy)
+
+    @property
+    def model(self) -> Model:
+        """The model that made them, to save or to apply to other frames."""
+        if self.fitted is None:
+            raise XbowError("Only the bags of xbow.bag and xbow.sweep have their model. Give its file instead.")
+        return self.fitted
 
     @property
     def names(self) -> list[str] | None:

@@ -14,7 +14,7 @@ from xbow.core import log
 from xbow.core.arrays import Floats, digest
 from xbow.core.bags import PREDICTION, BagBatches, has_names, time_columns
 from xbow.core.errors import XbowError, advice, flag, shown
-from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_labels
+from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_labels, typed
 from xbow.core.options import documented, names_of
 from xbow.engine.labels import Labels
 from xbow.evaluation.metrics import Figures, evaluate
@@ -67,7 +67,7 @@ class Fusion:
     """
 
     hidden: Bags
-    predictions: list[str] | None
+    predictions: list[Any] | None
     measures: Figures
     n_scored: int
     is_training: bool
@@ -97,6 +97,9 @@ def fuse(**options: Any) -> Fusion:
     >>> xbow.fuse(binary=[bags], units=2).hidden
     <Bags: 24 by 2>
     """
+    options |= {
+        name: [view] for name in ("binary", "real") if isinstance(view := options.get(name), Bags | str | os.PathLike)
+    }
     asked = HarmoniumOptions.of(options)
     written = paths_of(asked.output, asked.save_to, asked.json)
     with Staging() as staging, working(asked.threads), quiet_solvers():
@@ -156,7 +159,7 @@ def fuse(**options: Any) -> Fusion:
                 write_json(staging, os.fspath(asked.json), measures | confusion_of(truth, guesses))
     if written:
         log.info(f"{len(hidden):,} samples, {hidden.shape[1]} units; wrote {', '.join(written)}")
-    predictions = None if predicted is None else predicted.to_list()
+    predictions = None if predicted is None else typed(predicted, samples.label.type).to_list()
     return Fusion(Bags.held(bags), predictions, measures, int(is_scored.sum()), is_training)
 
 

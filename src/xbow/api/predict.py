@@ -46,7 +46,8 @@ def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: An
         if (predictor := model.predictor) is None:
             title = stored[0] if stored else "This"
             raise XbowError(
-                f"{title} is a codebook, and has no model that predicts. Save one with xbow score {flag('-B')}."
+                f"{title} is a codebook, and has no model that predicts. Make one with xbow score, and keep it with "
+                f"{flag('-B')}."
             )
         found = find_inputs(timed_as_learned(asked, model), runner, model, skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)

@@ -66,8 +66,10 @@ def stored_model(options: CodebookOptions) -> Model:
         return Model(*read_codebook(paths[0], options.codebook_encoding))
     model = getattr(options.codebook, "model_", options.codebook)
     if not isinstance(model, Model):
+        found = type(options.codebook).__name__
         raise XbowError(
-            f"{flag('-b')} takes a file, a Model or a fitted BagOfWords; found {type(options.codebook).__name__}."
+            f"{flag('-b')} takes a file, the `model` of a Score or of Bags, or a BagOfWords once it is fitted; found "
+            f"{found}."
         )
     return model
 

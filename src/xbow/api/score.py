@@ -23,14 +23,14 @@ from xbow.evaluation.protocol import outer_folds, quiet_solvers, scored_partitio
 from xbow.evaluation.report import Score
 from xbow.evaluation.scoring import Protocol, score_bags, score_frames
 from xbow.evaluation.selection import Search
-from xbow.evaluation.targets import check_not_leaked, with_groups
+from xbow.evaluation.targets import check_not_leaked
 from xbow.io.paths import is_paths
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format, table_writer
 from xbow.kernels.parallel import n_cores
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
 from xbow.reading.inputs import find_inputs, read_partitions
-from xbow.reading.labels import label_files
+from xbow.reading.labels import label_files, with_groups
 
 PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames take no more than this together
 UNKNOWN_CODEBOOK = "frames that these bags do not tell. With -i, xbow learns it from each training part alone"
@@ -51,7 +51,7 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     folds
         Instead of `test`, a number of folds or one of scikit-learn's splitters.
     groups
-        A heading; a list, an array or a series with a value for each bag or recording; or a mapping from names.
+        A heading, or a value for each recording in any form that `labels` takes but a table.
     with_model
         After folds, False spares fitting the `model` of all training data.
     {options}
@@ -78,7 +78,7 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
             result = _score_frames(asked, runner, written, with_model=with_model or bool(asked.save_to))
         else:
             result = _score_bag_files(asked, written)
-        if asked.save_to and result.model:
+        if asked.save_to:
             write_model(staging, asked.save_to, result.model)
         if asked.output:
             with table_writer(staging, os.fspath(asked.output)) as add:
@@ -121,9 +121,8 @@ def _score_frames(asked: ScoreOptions, runner: Runner, written: list[str], *, wi
             )
     check_outputs(written, [path for inputs in found for path in inputs.paths])
     with log.once_each():
-        train, *tests = read_partitions(found, share_labels=True)
-        train = replace(train, index=with_groups(train.index, asked.groups)).copied()
-        corpora = [corpus.listed() for corpus in (train, *tests)]
+        corpora = [corpus.listed() for corpus in read_partitions(found, share_labels=True, groups=asked.groups)]
+        train, *tests = corpora = [corpora[0].copied(), *corpora[1:]]
         protocol = protocol_of(
             asked, [Labelled(own.origin, own.index, own.labels) for own in corpora], None, asked.folds
         )
@@ -139,7 +138,7 @@ def _score_frames(asked: ScoreOptions, runner: Runner, written: list[str], *, wi
             predictor = model.predictor and replace(
                 model.predictor, window=asked.window, label_delay=float(asked.label_delay)
             )
-            result = replace(result, model=replace(model, predictor=predictor))
+            result = replace(result, fitted=replace(model, predictor=predictor))
     for inputs in found:
         inputs.check_unchanged()
     return result
@@ -159,7 +158,7 @@ def _score_bag_files(asked: ScoreOptions, written: list[str]) -> Score:
         origin, train = read_labelled(asked.train, "train", asked, needs)
     label = None if labels and labels.columns else asked.label
     train = with_labels(train, labels and replace(labels, has_later_rows=asked.test is not None), origin)
-    parts = [(origin, replace(train, index=with_groups(train.index, asked.groups)))]
+    parts = [(origin, train)]
     if asked.test is not None:
         if labels:
             labels = replace(labels, table=left_over(labels, train.index["name"]), is_optional=True)
@@ -171,6 +170,8 @@ def _score_bag_files(asked: ScoreOptions, written: list[str]) -> Score:
     if asked.test is not None:
         _check_alike(test, test_origin, train, origin)
         parts[1] = test_origin, with_columns(test, test_origin, train.n_columns, train.headings, origin)
+    indexes = with_groups([bags.index for _, bags in parts], asked.groups, is_for_list=False)
+    parts = [(title, replace(bags, index=index)) for (title, bags), index in zip(parts, indexes, strict=True)]
     return score_given_bags(asked, parts, label, UNKNOWN_CODEBOOK, asked.folds)
 
 

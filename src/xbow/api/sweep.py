@@ -149,7 +149,7 @@ def _find(asked: SweepOptions, runner: Runner) -> list[Inputs]:
 def _read(found: list[Inputs], asked: SweepOptions) -> list[Corpus]:
     is_one_sheet = asked.labels is not None and not (are_paths(asked.labels) and len(as_list(asked.labels)) > 1)
     is_by_place = bool(found[0].labels and found[0].labels.is_by_place)
-    corpora = read_partitions(found, share_labels=is_one_sheet and (asked.score or is_by_place))
+    corpora = read_partitions(found, share_labels=is_one_sheet and (asked.score or is_by_place), groups=asked.groups)
     if not any(stream.groups for stream in corpora[0].streams.values()):
         raise XbowError("A sweep varies numeric codebooks, and this input is text alone. Use xbow itself.")
     for inputs, corpus in zip(found, corpora, strict=True):
@@ -175,10 +175,8 @@ def _partition_names(options: Any) -> list[str]:
 
 def _score(bags: Sequence[BagBatches], corpora: list[Corpus], asked: SweepOptions) -> "Score":
     from xbow.api.score import score_given_bags
-    from xbow.evaluation.targets import with_groups
 
-    train = replace(bags[0], index=with_groups(bags[0].index, asked.groups))
-    parts = [(corpora[0].origin, train), (corpora[1].origin, bags[1])]
+    parts = [(corpora[0].origin, bags[0]), (corpora[1].origin, bags[1])]
     score = score_given_bags(asked, parts, None, "the training set alone")
     if not score.measures:
         raise XbowError(

@@ -24,6 +24,7 @@ from xbow.core.limits import check_bags
 
 TIME_COLUMNS = ("time", "start", "end")
 PREDICTION = "prediction"
+GIVEN_GROUPS = "group"  # the heading of groups that are given as values
 
 
 def key_columns(index: pl.DataFrame) -> list[str]:

@@ -47,7 +47,7 @@ def for_names(labels: Labels, names: pl.Series) -> pl.DataFrame:
     if labels.is_by_place:
         if len(table) < len(own) or (len(table) > len(own) and not labels.has_later_rows):
             raise XbowError(
-                f"{labels.origin} has {len(table):,} labels for {len(own):,} bags. Give one for each. Those of test "
+                f"{labels.origin} has {len(table):,} values for {len(own):,} bags. Give one for each. Those of test "
                 "bags follow those of the training bags."
             )
         return table[: len(own)].with_columns(name=own)

@@ -37,11 +37,16 @@ def split(targets: Targets, n_folds: int, seed: int) -> list[Fold]:
 def given_folds(splitter: Any, targets: Targets, heading: str) -> list[Fold]:
     """Return the folds of one of scikit-learn's splitters, if they give an honest score."""
     bags = np.zeros((len(targets), 1))
-    folds = [Fold(*map(np.asarray, fold)) for fold in splitter.split(bags, targets.labels, targets.groups)]
-    n_tests = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=len(targets))
-    if (n_tests != 1).any():
+    groups = None if heading == "name" and len(set(targets.groups)) == len(bags) else targets.groups
+    try:
+        folds = [Fold(*map(np.asarray, fold)) for fold in splitter.split(bags, targets.labels, groups)]
+    except (ValueError, TypeError) as error:
+        raise XbowError(f"{flag('-folds')} cannot split the {len(bags):,} labelled bags: {error}") from error
+    n_tests = np.bincount(np.concatenate([fold.test for fold in folds]))
+    if len(n_tests) != len(bags) or (n_tests != 1).any():
         raise XbowError(
-            f"The splitter of {flag('-folds')} must test each bag once, which {splitter} does not. Give another."
+            f"The splitter of {flag('-folds')} must test each labelled bag once, which {splitter} does not. Give "
+            "another."
         )
     if any(np.isin(targets.groups[fold.test], targets.groups[fold.train]).any() for fold in folds):
         raise XbowError(

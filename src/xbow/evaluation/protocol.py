@@ -11,7 +11,7 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Ints
-from xbow.core.bags import PREDICTION, has_names
+from xbow.core.bags import GIVEN_GROUPS, PREDICTION, has_names
 from xbow.core.errors import XbowError, advice, counted, flag, shown
 from xbow.core.labels import LabelColumn
 from xbow.encoding.predictor import SCORE, decide, prediction_table
@@ -19,7 +19,7 @@ from xbow.evaluation.folds import Fold, given_folds, split
 from xbow.evaluation.metrics import Figures, chance, evaluate, intervals
 from xbow.evaluation.report import Score, confusion_of
 from xbow.evaluation.selection import Hyperparameters
-from xbow.evaluation.targets import GIVEN_GROUPS, Groups, Label, Targets, chosen_label, groups_of, task_of, to_targets
+from xbow.evaluation.targets import Groups, Label, Targets, chosen_label, groups_of, task_of, to_targets
 
 
 @dataclass(eq=False)

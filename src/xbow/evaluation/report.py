@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import confusion_matrix
 
+from xbow.core.errors import XbowError
 from xbow.evaluation.metrics import METRICS, Figures, merit
 from xbow.evaluation.selection import Hyperparameters
 from xbow.model import Model
@@ -43,8 +44,6 @@ class Score:
         The numbers of labelled training bags, of scored bags, and of folds.
     kept_apart, codebook_saw
         The protocol, in words.
-    model
-        The `Model` that is fitted on all training frames, to save or to give to `predict`. None for bags.
 
     Examples
     --------
@@ -68,11 +67,18 @@ class Score:
     by_recording: Figures = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)
     confusion: list[list[int]] = field(default_factory=list)
-    model: Model | None = None
+    fitted: Model | None = None
+
+    @property
+    def model(self) -> Model:
+        """The model of all training frames, to save or to give to `predict`."""
+        if self.fitted is None:
+            raise XbowError("This score has no model. Score frames, and not bags, with with_model=True.")
+        return self.fitted
 
     def to_dict(self) -> dict[str, Any]:
         """Return what -json writes: the measures, and all else but the predictions and the model."""
-        left_out = {"measures", "predictions", "model"} | (set() if self.classes else {"classes", "confusion"})
+        left_out = {"measures", "predictions", "fitted"} | (set() if self.classes else {"classes", "confusion"})
         return self.measures | {name: value for name, value in vars(self).items() if name not in left_out}
 
     def __str__(self) -> str:

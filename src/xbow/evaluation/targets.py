@@ -1,15 +1,14 @@
 """What is to be predicted: which label, whether it is a class or a number, and which bags belong together."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix
-from xbow.core.bags import column_headed, has_names, label_columns, metadata_column, metadata_columns
+from xbow.core.bags import column_headed, has_names, label_columns, metadata_columns
 from xbow.core.errors import XbowError, advice, flag, nearest, shown, some
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_measurements
 from xbow.schema.choice import is_match, label_number, numbered_label
@@ -18,7 +17,6 @@ from xbow.schema.headings import is_person
 MOST_CLASSES = 20  # more whole numbers than this may as well be ages or ratings
 FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
 OUTER_COLUMNS = 8
-GIVEN_GROUPS = "group"  # the heading of groups that are given as values
 
 
 class Label(NamedTuple):
@@ -107,26 +105,6 @@ def groups_of(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: str |
     return None if cells is None else Groups(heading, cells)
 
 
-def with_groups(index: pl.DataFrame, groups: Any) -> pl.DataFrame:
-    """Add groups that are given as values: by name, or in order for each bag or each recording."""
-    if groups is None or isinstance(groups, str):
-        return index
-    names = index["name"].unique(maintain_order=True)
-    is_by_name = hasattr(groups, "keys") and set(names) <= set(groups.keys())
-    values = [groups[name] for name in names] if is_by_name else list(groups)
-    cells = pl.Series(metadata_column(GIVEN_GROUPS), [None if own is None else str(own) for own in values], pl.String)
-    if isinstance(groups, Mapping) and not is_by_name:
-        raise XbowError(f"{flag('-groups')} lacks {shown(min(set(names) - set(groups)))}. Give each name its group.")
-    if has_names(index) and len(cells) == len(names):
-        cells = index["name"].replace_strict(names, cells).alias(cells.name)
-    if len(cells) != len(index):
-        raise XbowError(
-            f"{flag('-groups')} has {len(cells):,} values for {len(index):,} training bags. Give one for each, or the "
-            "heading of a column."
-        )
-    return index.with_columns(cells.replace(["nan", "<NA>"], None))
-
-
 def _unnamed_groups(index: pl.DataFrame) -> Groups:
     if "time" not in index:
         return Groups("row", pl.Series(np.arange(len(index))))
@@ -144,6 +122,8 @@ def to_targets(label: Label, groups: Groups, task: str, origin: str) -> tuple[In
             f"from the others. Fill it in, or give {advice('-groups', 'name')}."
         )
     values = as_measurements(labels, origin).to_numpy() if task == "numbers" else labels.to_numpy().astype(str)
+    numbers = cells.cast(pl.Int64, strict=False)  # a splitter then sees them in the order that scikit-learn would
+    cells = numbers if numbers.n_unique() == cells.n_unique() and not numbers.has_nulls() else cells
     return rows, Targets(values, cells.rank("dense").to_numpy().astype(np.int64) - 1)
 
 

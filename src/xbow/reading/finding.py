@@ -139,7 +139,7 @@ def _media(
 ) -> Input:
     paths = find_files(given, ENDINGS[extractor.medium], skip, otherwise=ENDINGS["video"])
     n_processes = 0 if options.scheduler else options.threads or n_cores()
-    tables = media_tables(extractor, paths, stored, n_processes)
+    tables = media_tables(extractor, paths, paths, stored, n_processes)
     return Input(options, tables, paths, _with_endings(paths, given, options), paths)
 
 
@@ -147,9 +147,12 @@ def _sounds(items: list[Any], options: InputOptions, stored: Intake | None) -> I
     """Samples in memory are read as the files that they would make."""
     folder = tempfile.TemporaryDirectory(prefix="xbow-")
     paths = [write_sound(item, os.path.join(folder.name, f"{place}.wav"), place) for place, item in enumerate(items)]
-    names = [str(place) for place in range(len(items))]
-    return replace(
-        find_input(paths, options, stored), origins=["X"] * len(items), stems=names, is_list=True, copies=folder
+    extractor = extractor_for(options, stored, paths, lambda: None)
+    if not isinstance(extractor, FileExtractor) or extractor.medium != "audio":
+        raise XbowError(f"X holds recordings. Say which features to take, as in {advice('-features', 'compare')}.")
+    names, origins = [str(place) for place in range(len(items))], [f"X[{place}]" for place in range(len(items))]
+    return Input(
+        options, media_tables(extractor, paths, origins, stored, 0), origins, names, paths, is_list=True, copies=folder
     )
 
 

@@ -24,7 +24,7 @@ from xbow.kernels.groups import OTHER_INPUTS
 from xbow.model import Model, check_settings
 from xbow.reading.finding import find_input
 from xbow.reading.group_scaling import scaled_by_group
-from xbow.reading.labels import label_files, read_labels
+from xbow.reading.labels import label_files, read_labels, with_groups
 from xbow.reading.options import InputOptions
 from xbow.reading.tables import Input, Source
 from xbow.schema import headings
@@ -170,10 +170,10 @@ def _beside(labels: Labels, needs: Needs) -> Needs:
     )
 
 
-def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool) -> list[Corpus]:
+def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool, groups: Any = None) -> list[Corpus]:
     """Read the first to learn from, and the others in the same way.
 
-    If they share one label sheet, each of its rows goes to the first partition that it matches.
+    If they share one label sheet, each of its rows goes to the first partition that it matches. `groups` is the option.
     """
     corpora: list[Corpus] = []
     rows = None
@@ -188,7 +188,8 @@ def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool) -> list
         corpora.append(inputs.read())
         if share_labels and inputs.labels:
             rows = left_over(inputs.labels, corpora[-1].index["name"])
-    return corpora
+    indexes = with_groups([corpus.index for corpus in corpora], groups, is_for_list=partitions[0].first.is_list)
+    return [replace(corpus, index=index) for corpus, index in zip(corpora, indexes, strict=True)]
 
 
 def _in_stored_order(streams: dict[str, InputOptions], stored: Mapping[str, Pipeline]) -> dict[str, InputOptions]:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,11 +11,12 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats
+from xbow.core.bags import GIVEN_GROUPS, metadata_column
 from xbow.core.cells import as_text, is_missing, seconds
 from xbow.core.errors import XbowError, advice, flag, shown, some
 from xbow.core.labels import LabelColumn, as_labels
 from xbow.core.layout import heading_of
-from xbow.engine.labels import Labels
+from xbow.engine.labels import Labels, labelled, left_over
 from xbow.io.files import find_files
 from xbow.io.paths import Watch, as_paths
 from xbow.io.readers.registry import READERS
@@ -77,6 +79,7 @@ def _has_names_as_index(given: Any) -> bool:
 
 def labels_of_values(given: Any, *, is_for_list: bool) -> Labels:
     """Take a mapping from names, a series or a list."""
+    given = given.tolist() if np.ma.is_masked(given) else given
     is_named = isinstance(given, Mapping) or (not is_for_list and _has_names_as_index(given))
     values = np.asarray([value for _, value in given.items()] if is_named else given, object)
     if values.ndim != 1 or not len(values):
@@ -91,6 +94,23 @@ def labels_of_values(given: Any, *, is_for_list: bool) -> Labels:
         "label {}".format,
         is_by_place=not is_named,
     )
+
+
+def with_groups(indexes: Sequence[pl.DataFrame], groups: Any, *, is_for_list: bool) -> list[pl.DataFrame]:
+    """Add groups that are given as values to the index of each partition. They find their bags as labels do."""
+    if groups is None or isinstance(groups, str):
+        return list(indexes)
+    sheet, column = labels_of_values(groups, is_for_list=is_for_list), metadata_column(GIVEN_GROUPS)
+    rows, grouped = sheet.table.rename({"label_0": column}), []
+    for place, index in enumerate(indexes):
+        has_later_rows = place < len(indexes) - 1
+        own = replace(
+            sheet, origin=flag("-groups"), table=rows, columns=(), is_optional=place > 0, has_later_rows=has_later_rows
+        )
+        names = index.select(pl.col("name").fill_null(pl.int_range(pl.len()).cast(pl.String)))
+        grouped.append(index.hstack(labelled(names, own, 0, own.origin).drop("name")))
+        rows = left_over(own, names["name"])
+    return grouped
 
 
 def _type_of(values: np.ndarray) -> str:

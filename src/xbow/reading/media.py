@@ -119,10 +119,10 @@ class Media:
 
 
 def media_tables(
-    extractor: FileExtractor, paths: Sequence[str], stored: Intake | None, n_processes: int
+    extractor: FileExtractor, paths: Sequence[str], origins: Sequence[str], stored: Intake | None, n_processes: int
 ) -> Iterator[Table]:
     """Check all files, and return a table for each, with the columns that `xbow extract` writes."""
-    files = _checked_files(extractor, paths)
+    files = _checked_files(extractor, paths, origins)
     extraction = _extraction(extractor, files, stored)
     is_timed = extractor.medium == "audio" or any(map(is_video, paths))
     is_labelled = extractor.options.label_from_folder
@@ -140,9 +140,9 @@ def folder_of(path: str) -> str:
     return printable(os.path.basename(os.path.dirname(os.path.abspath(path))))
 
 
-def _checked_files(extractor: FileExtractor, paths: Sequence[str]) -> list[File]:
+def _checked_files(extractor: FileExtractor, paths: Sequence[str], origins: Sequence[str]) -> list[File]:
     """Refuse all files with a bad header at once, before the long work."""
-    files = list(track(imap(partial(_checked, extractor), paths), "checking the files", len(paths)))
+    files = list(track(imap(partial(_checked, extractor), paths, origins), "checking the files", len(paths)))
     problems = [file.problem for file in files if file.problem]
     if not problems or extractor.options.skip_unusable:
         return files
@@ -152,8 +152,8 @@ def _checked_files(extractor: FileExtractor, paths: Sequence[str]) -> list[File]
     raise XbowError(f"{len(problems):,} of {len(files):,} files are unusable. Mend them, or {OR_SKIP}{listed}")
 
 
-def _checked(extractor: FileExtractor, origin: str) -> File:
-    path = str(Path(origin).absolute())
+def _checked(extractor: FileExtractor, path: str, origin: str) -> File:
+    path = str(Path(path).absolute())
     try:
         n_bytes = _size(path)
         header = _attempt(origin, extractor.header, path)

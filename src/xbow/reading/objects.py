@@ -15,7 +15,7 @@ from xbow.io.readers.table import Table
 from xbow.io.readers.typed import data_frame_table
 from xbow.schema import headings
 
-EXPECTED = "Expected a table, or a list with an array, table, text or file for each bag."
+EXPECTED = "Expected a table, or a list with an array, table, text, file or (samples, rate) for each bag."
 
 
 def is_data_frame(data: object) -> bool:
@@ -72,7 +72,7 @@ def write_sound(item: Any, path: str, place: int) -> str:
         or item[1] % 1
         or item[1] < 1
     ):
-        raise XbowError(f"X[{place}]: expected (samples, rate), with samples as floats, int16 or int32.")
+        raise XbowError(f"X[{place}]: expected (samples, rate), with floats, int16 or int32 and a whole rate in Hz.")
     scale = 2 ** (8 * samples.itemsize - 1) if samples.dtype.kind == "i" else 1
     by_channel = samples.T if samples.ndim == 2 and samples.shape[0] < samples.shape[1] else samples
     import_extra("soundfile", "audio").write(path, (by_channel / scale).astype(np.float32), int(item[1]), "FLOAT")
