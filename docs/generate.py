@@ -32,6 +32,7 @@ from xbow.api.options import ModelLike, PathLike, Splitter
 from xbow.core.settings import Headings, OneOrMore"""
 FUNCTIONS = {
     "bag": api.BagOptions,
+    "evaluate": api.PredictOptions,
     "fuse": api.HarmoniumOptions,
     "inspect": api.InspectOptions,
     "predict": api.PredictOptions,
@@ -166,11 +167,12 @@ def stub_of(function: object, declared: type) -> str:
     written = definition(function)
     own = {argument.arg for argument in (*written.args.args, *written.args.kwonlyargs)}
     written.args.kwarg = None
+    returned = ast.unparse(written.returns).strip("'")
     star = "" if written.args.kwonlyargs else "*"
     lines = ["@classmethod"] * inspect.ismethod(function)
     lines += [f"def {written.name}(", f"    {', '.join(filter(None, [ast.unparse(written.args), star]))},"]
     lines += [f"    {field}" for field in declarations(declared, own)]
-    lines.append(f") -> {ast.unparse(written.returns)}:")
+    lines.append(f") -> {returned}:")
     text = inspect.cleandoc(function.__doc__).partition("\nExamples\n")[0]
     text = re.sub(r"(?m) : default .*$", "", text)
     lines.append(textwrap.indent(f'r"""{text}\n"""\n', "    "))

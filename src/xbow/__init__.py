@@ -21,6 +21,7 @@ _HOMES = {
     "WordVectors": "io.word_vectors",
     "XbowError": "core.errors",
     "bag": "api.bag",
+    "evaluate": "api.predict",
     "fuse": "api.harmonium",
     "inspect": "api.inspect",
     "predict": "api.predict",

@@ -23,7 +23,7 @@ from xbow.io.word_vectors import WordVectors as WordVectors
 from xbow.core.errors import XbowError as XbowError
 
 __version__: str
-__all__ = ['BagOfWords', 'Bags', 'Cbow', 'Extractor', 'Fusion', 'Harmonium', 'Inspection', 'Model', 'Point', 'Score', 'WordVectors', 'XbowError', 'bag', 'fuse', 'inspect', 'predict', 'read_bags', 'score', 'sweep']
+__all__ = ['BagOfWords', 'Bags', 'Cbow', 'Extractor', 'Fusion', 'Harmonium', 'Inspection', 'Model', 'Point', 'Score', 'WordVectors', 'XbowError', 'bag', 'evaluate', 'fuse', 'inspect', 'predict', 'read_bags', 'score', 'sweep']
 
 class Bags(_Bags):
     def save(
@@ -493,6 +493,137 @@ def bag(
 
     """
 
+def evaluate(
+    codebook: ModelLike | None=None, inputs: Any=None, *,
+    encoding: str = 'utf-8',
+    name: Headings | None = None,
+    trim_stem: str | Sequence[str] = (),
+    time: str | None = None,
+    time_unit: Literal['s', 'ms'] | None = None,
+    label: Headings | int | None = None,
+    text: Headings | None = None,
+    ignore: Headings | None = None,
+    use: Headings | Sequence[Headings] | None = None,
+    attributes: str | None = None,
+    attributes_alt: str | None = None,
+    missing: Literal['refuse', 'drop', 'zero'] = 'refuse',
+    window: tuple[float, float] | None = None,
+    frame_step: float | None = None,
+    features: str | os.PathLike[str] | None = None,
+    layer: int | None = None,
+    device: str | None = None,
+    label_from_folder: bool = False,
+    skip_unusable: bool = False,
+    sample_rate: int = 16000,
+    bandwidth: int | None = None,
+    frame_rate: float = 5.0,
+    max_side: int = 640,
+    step: int = 8,
+    radius: int = 15,
+    root: bool = False,
+    position: float = 0.0,
+    threads: int | None = None,
+    labels: Any = None,
+    label_name: str | None = None,
+    label_times: Headings | None = None,
+    label_delay: float = 0.0,
+    label_time_unit: Literal['s', 'ms'] | None = None,
+    streams: Mapping[str, Mapping[str, Any]] | None = None,
+    scheduler: str | None = None,
+    output: PathLike | None = None,
+    json: PathLike | None = None,
+    groups: str | None = None,
+    any_input: bool = False,
+) -> Score:
+    r"""Score a saved model on labelled data, as `xbow predict` does when it has labels.
+
+    Parameters
+    ----------
+    codebook
+        The `model` of a `Score`, or the file that it was saved to.
+    inputs
+        The new data, in any form that `bag` takes.
+    encoding
+        The encoding of the inputs and the labels. The command's -encoding NAME.
+    name
+        The columns that name a bag, joined by /. {stem} is the file and {row} the row. Like the next options, it takes a comma list of headings, in any letter case and with * for any text. The command's -name HEADINGS.
+    trim_stem
+        Take these endings off the stems of the files, so that they match those of labels and of other streams: _AUDIO,_TRANSCRIPT. The command's -trimStem TEXT,....
+    time
+        The column of times. The command's -time HEADING.
+    time_unit
+        The unit of the times: s or ms. Without it, ms if the heading says so. The command's -timeUnit UNIT.
+    label
+        The columns of labels, in `labels` if that is given. A number is a place among the labels, from 1. The command's -label HEADINGS.
+    text
+        Columns of text. The command's -text HEADINGS.
+    ignore
+        Columns to leave unused. The command's -ignore HEADINGS.
+    use
+        The features, a list for each codebook. Other numbers are unused. The command's -use HEADINGS ....
+    attributes
+        One letter a column: n name, t time, c or l label, r ignored, 0 text, 1-9 a feature of that codebook. [k] repeats a letter, as in nt1[65]2[65]c. Nothing is then guessed. The command's -attributes LETTERS.
+    attributes_alt
+        Like `attributes`, for codebooks that share features: m marks a feature, and after _ each codebook lists its own, as in nm[6]_[1+2][3-5][1+6]. The command's -attributesAlt LETTERS.
+    missing
+        What to do about a feature cell that is empty or no finite number, and about a recording that one stream lacks: refuse, drop it, or read it as zero. The command's -missing ACTION.
+    window
+        Make a bag for each time window, WIDTH seconds wide and centred every HOP seconds. The command's -t WIDTH HOP.
+    frame_step
+        Give frames without a time the times 0, S, 2S... within each name. The command's -frameStep S.
+    features
+        Make the frames from recordings, images, videos or texts: by compare, egemaps, mfcc, daisy, sift, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors. The command's -features KIND.
+    layer
+        The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
+    device
+        Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    label_from_folder
+        Label each file with its folder's name. The command's -labelFromFolder.
+    skip_unusable
+        Leave out, with a warning, each recording or image that is unreadable, too small or without interest points. Without it, such a file is an error. The command's -skipUnusable.
+    sample_rate
+        For openSMILE, resample to this rate, so that all files compare. The command's -sampleRate HZ.
+    bandwidth
+        Remove the sound above this frequency, so that all files compare. A file that is sampled at 8,000 Hz has a bandwidth of 4000. The command's -bandwidth HZ.
+    frame_rate
+        Take this many pictures from each second of a video. The command's -frameRate N.
+    max_side
+        For daisy and sift, shrink larger images to this width or height. The command's -maxSide PIXELS.
+    step
+        For daisy, the spacing of the grid. The command's -step PIXELS.
+    radius
+        For daisy, the radius that a frame describes. The command's -radius PIXELS.
+    root
+        For daisy and sift, scale each descriptor to sum 1 and take its square roots, so that a few strong edges count for less. The command's -root.
+    position
+        For daisy and sift, add the frame's place as two features, from 0 to W across the image, so that words also say where. 0 adds none. The command's -position W.
+    threads
+        Threads to use. Without it, one for each core that the process may use. The command's -threads N.
+    labels
+        The segments to predict, the groups of `standardize_by`, or labels to score the predictions by. The command's -l PATH ....
+    label_name
+        The column of `labels` that has the names, or a template such as 'dia{Dialogue}_utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name. The command's -labelName HEADING.
+    label_times
+        The columns of `labels` that have each segment's start and end, or a window's time. none leaves its times unused. The command's -labelTimes HEADINGS.
+    label_delay
+        Give each label to the window that is S seconds before its time. The command's -labelDelay S.
+    label_time_unit
+        The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
+    streams
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+    scheduler
+        Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
+    output
+        Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
+    json
+        With labels, write the scores to this file. The command's -json FILE.
+    groups
+        With labels, the column whose values the interval rests on, as for xbow score. The command's -groups HEADING.
+    any_input
+        Also predict bags that are unlike those that the model was trained on. The command's -anyInput.
+
+    """
+
 def fuse(
     *,
     encoding: str = 'utf-8',
@@ -744,10 +875,14 @@ def predict(
     streams: Mapping[str, Mapping[str, Any]] | None = None,
     scheduler: str | None = None,
     output: PathLike | None = None,
+    json: PathLike | None = None,
+    groups: str | None = None,
+    any_input: bool = False,
 ) -> pl.DataFrame:
     r"""Apply a model that `score` has saved, as `xbow predict` does.
 
     Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` with each class.
+    A few bags that are unlike all training bags get no prediction, and an input that has mostly such is refused.
 
     Parameters
     ----------
@@ -812,7 +947,7 @@ def predict(
     threads
         Threads to use. Without it, one for each core that the process may use. The command's -threads N.
     labels
-        The segments to predict, the groups of `standardize_by`, or labels to write beside the predictions. The command's -l PATH ....
+        The segments to predict, the groups of `standardize_by`, or labels to score the predictions by. The command's -l PATH ....
     label_name
         The column of `labels` that has the names, or a template such as 'dia{Dialogue}_utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name. The command's -labelName HEADING.
     label_times
@@ -827,6 +962,12 @@ def predict(
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     output
         Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
+    json
+        With labels, write the scores to this file. The command's -json FILE.
+    groups
+        With labels, the column whose values the interval rests on, as for xbow score. The command's -groups HEADING.
+    any_input
+        Also predict bags that are unlike those that the model was trained on. The command's -anyInput.
 
     """
 
@@ -955,12 +1096,13 @@ def score(
     plot: PathLike | None = None,
     train: Any = None,
     test: Any = None,
-    folds: int | Splitter | None = None,
+    devel: Any = None,
+    folds: int | str | Splitter | None = None,
     output: PathLike | None = None,
     save_to: PathLike | None = None,
     json: PathLike | None = None,
 ) -> Score:
-    r"""Say how well a linear model predicts the labels, as `xbow score` does. Give `folds` or `test`.
+    r"""Say how well a linear model predicts the labels, as `xbow score` does. Give `folds`, `test` or `devel`.
 
     Parameters
     ----------
@@ -971,11 +1113,11 @@ def score(
     test
         The frames or the bags to score on.
     folds
-        Instead of `test`, a number of folds or one of scikit-learn's splitters.
+        Instead of `test`, a number of folds, the heading of a column of folds, or one of scikit-learn's splitters.
     groups
         A heading, or a value for each recording in any form that `labels` takes but a table.
     with_model
-        After folds, False spares fitting the `model` of all training data.
+        False spares making the `model` of all training data.
     encoding
         The encoding of the inputs and the labels. The command's -encoding NAME.
     name
@@ -1120,6 +1262,8 @@ def score(
         The values of `assignments` to try, for all codebooks alike. The command's -assignments N,....
     plot
         Draw the confusion matrix, or the predictions against the labels: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    devel
+        A development set, in the same form. Every choice is made on it, and it then joins the training set for `test` and `save_to`. The command's -devel PATH ....
     output
         Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
     save_to
@@ -1355,7 +1499,7 @@ def sweep(
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     groups
-        A column of the labels or the input, or name. Bags with one value there stay in one fold. Without it, a column headed speaker, subject or participant, or else the name. The command's -groups HEADING.
+        A column of the labels or the input, or name. Bags with one value there stay in one fold. Without it, those that share a recording, or a speaker, subject or participant. The command's -groups HEADING.
     task
         What the labels are: classes or numbers. Without it, numbers if any has a fraction. The command's -task KIND.
     scalings

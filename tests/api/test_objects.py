@@ -136,7 +136,7 @@ def test_each_option_is_in_the_signature():
 def test_mypy_catches_a_wrong_option(tmp_path):
     pytest.importorskip("mypy")
     calls = ["bag('a', size=[5, 6], log=True).save('b', write_name=True)", "score('a', sizes=[5], folds=2).measures"]
-    calls += ["bag('a', sise=5)", "score('a', folds='two')", "BagOfWords(size='5')", "bag('a').save('b', log=True)"]
+    calls += ["bag('a', sise=5)", "score('a', folds=2.5)", "BagOfWords(size='5')", "bag('a').save('b', log=True)"]
     calls += ["BagOfWords(sise=5)"]
     (tmp_path / "use.py").write_text("import xbow\n" + "".join(f"xbow.{call}\n" for call in calls))
     line = [sys.executable, "-m", "mypy", "--follow-imports=silent", "use.py"]

@@ -55,7 +55,7 @@ def test_classes_get_accuracy_uar_and_confusion(xbow):
     found = json.loads(Path("s.json").read_text())
     assert (found["accuracy"], found["uar"], found["n_test"]) == (0.75, 0.5, 4)
     assert found["confusion"] == [[3, 0, 0], [0, 0, 0], [0, 1, 0]]
-    assert [line.split()[:2] for line in result.out.splitlines()[5:7]] == [["accuracy", "75.0%"], ["UAR", "50.0%"]]
+    assert [line.split()[:2] for line in result.out.splitlines()[6:8]] == [["accuracy", "75.0%"], ["UAR", "50.0%"]]
     assert "1 of 5 bags" in result.err
 
 
@@ -100,7 +100,7 @@ def test_tiny_and_constant_bags_are_scored(xbow):
         ("-train b.csv -test b.csv -folds 2", "either -test"),
         ("-train b.csv -folds 31", "there are 30"),
         ("-train b.csv -test narrow.csv", "3 columns of values where b.csv has 4"),
-        ("-train b.csv -test words.csv", "none of b.csv"),
+        ("-train b.csv -test words.csv", "none of the training"),
         ("-train words.csv -folds 2", "every training bag has the label 'x'"),
         ("-train words.csv -folds 2 -task numbers", "expected a number"),
         ("-train b.csv -folds 2 -json b.csv", "also the input"),
@@ -117,10 +117,14 @@ def test_what_cannot_be_scored_is_refused(xbow, line, words):
 
 
 def test_a_sweep_prints_what_score_finds_in_its_files(xbow, inputs):
-    line = "sweep -i llds.csv -apply llds.arff -sizes 2,4 -assignments 1,2 -o g -score -l labels.csv"
-    xbow.refuses(line, "a name that training bags have too")
-    lines = xbow(f"{line} labels.csv").out
-    header, *rows, _, best = (line.split() for line in lines.splitlines())
+    xbow.refuses("sweep -i llds.csv -apply llds.arff -size 2 -o g -score -l labels.csv labels.csv", "training set too")
+    frames = pl.read_csv("llds.csv", separator=";", has_header=False)
+    frames.with_columns(pl.col(pl.Float64) + 0.01).write_csv("other.csv", include_header=False)
+    lines = xbow(
+        "sweep -i llds.csv -apply other.csv -sizes 2,4 -assignments 1,2 -o g -score -l labels.csv labels.csv"
+    ).out
+    header, *rows, _, best = (line.split() for line in lines.splitlines()[:7])
+    assert all(words in lines for words in ("optimistic", "95% interval", "chance", "mean and deviation", "Kept apart"))
     assert header == ["size", "a", "accuracy", "UAR", "scaling", "C"]
     assert len(rows) == 4
     for size, a, accuracy, uar, *_ in rows:

@@ -104,12 +104,12 @@ def test_the_command_reports_its_protocol_and_writes_its_files(xbow):
     for words in (
         "4 values of speaker, one left out",
         "each fold's training part alone",
-        "95% interval",
+        "no interval",
         "mean and deviation",
     ):
         assert words in report
     found = json.loads(Path("s.json").read_text())
-    assert found["intervals"]["uar"][0] <= found["uar"] <= found["intervals"]["uar"][1]
+    assert found["intervals"] == {}
     assert (found["chance"], found["baseline"]["accuracy"]) == ({"accuracy": 0.5, "uar": 0.5}, 1)
     assert Path("p.csv").read_text().startswith("name;fold;label;prediction;score_x;score_y\n0-0-0;1;x;")
     assert xbow("-i frames.parquet -l labels.csv -label mood -b model -o -").out == (
@@ -117,13 +117,14 @@ def test_the_command_reports_its_protocol_and_writes_its_files(xbow):
     )
     assert "predicts mood, one of the classes 'x', 'y'" in xbow("inspect model").out
     xbow.refuses("predict -b model -i frames.parquet -o p.csv", "scaled by speaker", "'0-0-0' has none")
+    LABELS.select("name", "speaker").write_csv("speakers.csv")
     command = [
         sys.executable,
         "-X",
         "importtime",
         "-m",
         "xbow",
-        *["predict", "-b", "model", "-i", "frames.parquet", "-l", "labels.csv", "-o", "-"],
+        *["predict", "-b", "model", "-i", "frames.parquet", "-l", "speakers.csv", "-o", "-"],
     ]
     done = subprocess.run(command, capture_output=True, check=True, text=True)
     assert len(done.stdout.splitlines()) == 25

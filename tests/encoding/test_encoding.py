@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
@@ -17,6 +17,7 @@ from support import pipeline_of
 
 from xbow import BagOfWords
 from xbow.encoding import pooling
+from xbow.reading.finding import are_paths
 
 
 def recordings(seed, n_frames=120):
@@ -111,6 +112,7 @@ def test_runs_never_need_a_table_of_all_triples():
     ),
 )
 def test_text_bags_count_the_terms(texts, parameters):
+    assume(not are_paths(texts))
     encoder, texts = BagOfWords(**parameters), [*texts, "b b b b"]
 
     def terms(text):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn import metrics
 
-from xbow.evaluation.metrics import RESAMPLES, chance, evaluate, intervals
+from xbow.evaluation.intervals import intervals
+from xbow.evaluation.metrics import chance, constant_of, evaluate
 from xbow.evaluation.targets import Targets
 
 RNG = np.random.default_rng(0)
@@ -20,21 +22,33 @@ def test_measures_equal_the_textbook_ones():
     assert evaluate(x, np.zeros(50))["pearson"] == 0
 
 
-def test_chance_is_the_best_constant():
-    assert chance(np.array(["a", "b", "b", "b"])) == {"accuracy": 0.75, "uar": 0.5}
-    assert chance(np.array([1.0, 3.0])) == {"ccc": 0, "pearson": 0, "rmse": 1}
+def test_chance_knows_only_the_training_labels():
+    trained, truth = np.array(list("aabc")), np.array(list("abbb"))
+    assert chance(truth, constant_of(trained), trained) == pytest.approx({"accuracy": 1 / 4, "uar": 1 / 3})
+    assert chance(np.array([1.0, 3.0]), 1.0, np.ones(1)) == pytest.approx({"ccc": 0, "pearson": 0, "rmse": 2**0.5})
 
 
-@pytest.mark.parametrize(("truth", "predicted"), [CLASSES, NUMBERS])
-def test_the_interval_is_that_of_drawing_whole_groups(truth, predicted):
-    groups, rng = np.arange(50) % 7, np.random.default_rng(3)
-    draws = [
-        np.concatenate([np.flatnonzero(groups == own) for own in rng.integers(7, size=7)]) for _ in range(RESAMPLES)
-    ]
-    plain = [evaluate(truth[rows], predicted[rows]) for rows in draws]
-    for name, ends in intervals(Targets(truth, groups), predicted, 3).items():
-        assert ends == pytest.approx(np.percentile([found[name] for found in plain], [2.5, 97.5]))
+def test_the_interval_is_that_of_leaving_out_whole_groups():
+    (truth, predicted), groups = NUMBERS, np.arange(50) % 7
+    found = intervals(Targets(truth, groups), predicted)
+    for name, there, back in (("ccc", np.arctanh, np.tanh), ("pearson", np.arctanh, np.tanh), ("rmse", np.log, np.exp)):
+        others = np.array([there(evaluate(truth[groups != n], predicted[groups != n])[name]) for n in range(7)])
+        margin = stats.t.ppf(0.985, 6) * np.sqrt(6 / 7 * np.square(others - others.mean()).sum())
+        assert found[name] == pytest.approx(back(there(evaluate(truth, predicted)[name]) + np.array([-margin, margin])))
 
 
-def test_one_group_gives_no_interval():
-    assert intervals(Targets(CLASSES[0], np.zeros(50, int)), CLASSES[1], 0) == {}
+def test_six_of_six_right_is_not_certain():
+    truth = np.array(list("ababab"))
+    expected = stats.binomtest(6, 6).proportion_ci()
+    assert intervals(Targets(truth, np.arange(6)), truth)["uar"] == pytest.approx(tuple(expected))
+
+
+def test_bags_that_are_right_or_wrong_by_group_count_as_few():
+    groups = np.repeat(np.arange(10), 100)
+    truth = (np.arange(1000) % 2).astype(str)
+    low, high = intervals(Targets(truth, groups), np.where(groups < 7, truth, "other"))["accuracy"]
+    assert low < 0.35 < 0.93 < high
+
+
+def test_four_groups_give_no_interval():
+    assert intervals(Targets(CLASSES[0], np.arange(50) % 4), CLASSES[1]) == {}

@@ -136,7 +136,11 @@ def test_an_interrupt_within_opensmiles_callback_ends_the_run(xbow, monkeypatch)
         register(smile, sink, interrupted)
 
     monkeypatch.setattr(opensmile.core.lib.OpenSMILE, "external_sink_set_callback_ex", register_with_interrupt)
-    assert xbow.refuses("extract -i a.wav -features mfcc -o frames.csv", "Interrupted").code == 130
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+    try:
+        assert xbow.refuses("extract -i a.wav -features mfcc -o frames.csv", "Interrupted").code == 130
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -69,6 +69,7 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
         model = None if asked.codebook is None else applied_model(asked)
         asked = timed_as_learned(asked, model) if model else asked
         needs = Needs(takes_times=units_format(units) == ".parquet", by_file=any(STEM in path for path in paths))
+        needs.keeps_metadata = with_bags or any(writer.has_notes for writer in writers)
         found = find_inputs(asked, runner, model, needs=needs, skip=paths_of(asked.codebook, asked.svm_model))
         outputs = _outputs(paths, found)
         written = [*(path for group in outputs for path in group), *others]

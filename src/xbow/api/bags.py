@@ -10,7 +10,15 @@ import polars as pl
 from xbow.api.options import PathLike, WritingOptions
 from xbow.api.running import working
 from xbow.core.arrays import Floats, to_dense
-from xbow.core.bags import BagBatches, has_names, label_columns, label_headings, time_columns, value_headings
+from xbow.core.bags import (
+    BagBatches,
+    has_names,
+    label_columns,
+    label_headings,
+    metadata_columns,
+    time_columns,
+    value_headings,
+)
 from xbow.core.errors import XbowError, advice, flag
 from xbow.core.labels import UNKNOWN, as_labels
 from xbow.core.options import as_list, documented
@@ -171,4 +179,6 @@ def style_of(writing: WritingOptions, *, has_times: bool, hop: float = 0.0) -> S
 
 
 def to_write(bags: BagBatches, writing: WritingOptions) -> BagBatches:
-    return bags.with_labels([]) if writing.no_labels else bags
+    if not writing.no_labels:
+        return bags
+    return replace(bags, index=bags.index.drop(metadata_columns(bags.index))).with_labels([])

@@ -18,8 +18,8 @@ from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_labels, typed
 from xbow.core.options import documented, names_of
 from xbow.engine.labels import Labels
 from xbow.evaluation.metrics import Figures, evaluate
-from xbow.evaluation.protocol import quiet_solvers
 from xbow.evaluation.report import confusion_of, sentence
+from xbow.evaluation.scoring import quiet_solvers
 from xbow.evaluation.targets import Label, check_not_leaked, chosen_label
 from xbow.harmonium.model import HarmoniumModel, Views
 from xbow.harmonium.model_file import read_model, write_model

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, Union
 
 from xbow.core.errors import XbowError, advice, flag, shown
@@ -121,7 +122,7 @@ class ScoringOptions(Options):
     # fmt: off
     groups: str | Iterable[Any] | None = option(
         None, "-groups", "Model", "A column of the labels or the input, or name. Bags with one value there stay in one "
-        "fold. Without it, a column headed speaker, subject or participant, or else the name.", "HEADING", object)
+        "fold. Without it, those that share a recording, or a speaker, subject or participant.", "HEADING", object)
     task: Literal["classes", "numbers"] | None = option(
         None, "-task", "Model", "What the labels are: classes or numbers. Without it, numbers if any has a fraction.",
         "KIND", choices=("classes", "numbers"))
@@ -197,9 +198,12 @@ class ScoreOptions(PlotOptions, GridOptions):
     test: Any = option(
         None, "-test", "Files", "What to score on: frames as for -i, or bags made with the codebook of -train.", "PATH",
         object, many=True)
-    folds: int | Splitter | None = option(
-        None, "-folds", "Files", "Instead of -test, cross-validate. As many folds as groups leaves one out.", "N", int,
-        low=2, or_object="split")
+    devel: Any = option(
+        None, "-devel", "Files", "A development set, in the same form. Every choice is made on it, and it then joins "
+        "the training set for -test and -B.", "PATH", object, many=True)
+    folds: int | str | Splitter | None = option(
+        None, "-folds", "Files", "Instead of -test, cross-validate: with N folds, or with those that a column of the "
+        "labels or the input gives. As many folds as groups leaves one out.", "N|HEADING", object)
     output: PathLike | None = option(
         None, "-o", "Output", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
     save_to: PathLike | None = option(
@@ -212,6 +216,13 @@ class ScoreOptions(PlotOptions, GridOptions):
 
     def check(self) -> None:
         super().check()
+        if isinstance(self.folds, str) and self.folds.lstrip("-").isdigit():
+            self.folds = int(self.folds)
+        is_number = isinstance(self.folds, Integral) and int(self.folds) >= 2
+        if not (self.folds is None or is_number or hasattr(self.folds, "split")):  # a heading has that method too
+            raise XbowError(
+                f"{flag('-folds')} takes a whole number from 2, a heading or a splitter; found {shown(self.folds)}."
+            )
         of_frames = (LEARNING - {"seed"}) | names_of(ExtractOptions) | {"window", "frame_step", "streams", "scheduler"}
         of_frames |= {"inputs", "save_to", "sizes", "each_assignments"}
         if self.train is not None and (idle := sorted(self.given & of_frames)):
@@ -228,10 +239,16 @@ class PredictOptions(CodebookOptions):
     codebook: ModelLike | None = option(
         None, "-b", "Files", "The file that xbow score -B wrote.", "FILE", object, required=True)
     labels: Any = option(
-        None, "-l", "Files", "The segments to predict, the groups of -standardizeBy, or labels to write beside the "
-        "predictions.", "PATH", object, many=True)
+        None, "-l", "Files", "The segments to predict, the groups of -standardizeBy, or labels to score the "
+        "predictions by.", "PATH", object, many=True)
     output: PathLike | None = option(
         None, "-o", "Files", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
+    json: PathLike | None = option(None, "-json", "Output", "With labels, write the scores to this file.", "FILE")
+    groups: str | None = option(
+        None, "-groups", "Model", "With labels, the column whose values the interval rests on, as for xbow score.",
+        "HEADING")
+    any_input: bool = option(
+        False, "-anyInput", "Model", "Also predict bags that are unlike those that the model was trained on.")
     # fmt: on
 
 

@@ -1,19 +1,29 @@
-"""From new frames, recordings, images or texts to their predicted labels."""
+"""From new frames, recordings, images or texts to their predicted labels, and to a score if they have labels."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from xbow.api.options import ModelLike, PredictOptions
-from xbow.api.running import applied_model, paths_of, timed_as_learned, working
+from xbow.api.running import applied_model, paths_of, scoring_needs, timed_as_learned, working, write_json
 from xbow.core import log
 from xbow.core.bags import BagBatches, column_headed, label_columns
 from xbow.core.errors import XbowError, counted, flag
+from xbow.core.labels import UNKNOWN
 from xbow.core.options import documented
-from xbow.encoding.predictor import prediction_table
+from xbow.encoding.predictor import Predictor, prediction_table
+from xbow.engine.corpus import Corpus
+from xbow.evaluation.misfits import are_blank, judged, misfits_of
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format, table_writer
 from xbow.reading.inputs import find_inputs
+
+if TYPE_CHECKING:  # scikit-learn is slow to import
+    from xbow.evaluation.report import Score
+
+NO_LABELS = f"A score needs labels, and the input has none. Give them with {flag('-l')}."
 
 
 @documented(PredictOptions)
@@ -21,6 +31,7 @@ def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: An
     """Apply a model that `score` has saved, as `xbow predict` does.
 
     Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` with each class.
+    A few bags that are unlike all training bags get no prediction, and an input that has mostly such is refused.
 
     Parameters
     ----------
@@ -37,32 +48,94 @@ def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: An
     >>> xbow.predict("model", "examples/test.csv").columns[:2]
     ['name', 'prediction']
     """
-    asked = PredictOptions.of({"codebook": codebook, "inputs": inputs, **options})
-    written = paths_of(asked.output)
-    for path in written:
+    return predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}), with_score=False)[0]
+
+
+@documented(PredictOptions)
+def evaluate(codebook: ModelLike | None = None, inputs: Any = None, **options: Any) -> "Score":
+    """Score a saved model on labelled data, as `xbow predict` does when it has labels.
+
+    Parameters
+    ----------
+    codebook
+        The `model` of a `Score`, or the file that it was saved to.
+    inputs
+        The new data, in any form that `bag` takes.
+    {options}
+
+    Examples
+    --------
+    >>> import xbow
+    >>> model = xbow.score("examples/llds.arff", labels="examples/labels.csv", size=20, folds=2).model
+    >>> xbow.evaluate(model, "examples/test.csv", labels="examples/labels.csv").n_test
+    6
+    """
+    _, score = predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}), with_score=True)
+    if score is None:
+        raise XbowError(NO_LABELS)
+    return score
+
+
+def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame, "Score | None"]:
+    """Return the predictions and, if it is wanted and there are labels, their score. Write what is asked for."""
+    written = paths_of(asked.output, asked.json)
+    for path in paths_of(asked.output):
         table_format(path)
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
-        model, stored = applied_model(asked), paths_of(codebook)
+        model, stored = applied_model(asked), paths_of(asked.codebook)
         if (predictor := model.predictor) is None:
-            title = stored[0] if stored else "This"
             raise XbowError(
-                f"{title} is a codebook, and has no model that predicts. Make one with xbow score, and keep it with "
-                f"{flag('-B')}."
+                f"{stored[0] if stored else 'This'} is a codebook, and has no model that predicts. Make one with xbow "
+                f"score, and keep it with {flag('-B')}."
             )
-        found = find_inputs(timed_as_learned(asked, model), runner, model, skip=stored, keeps_unlisted=True)
+        timed = timed_as_learned(asked, model)
+        found = find_inputs(timed, runner, model, needs=scoring_needs(asked.groups), skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
-        bags = model.transform(found.read(needs_frames=False))
-        predicted = pl.concat(map(predictor.predict, bags.batches))
+        corpus = found.read(needs_frames=bool(predictor.domains)).listed()
+        bags, tables, blanks = model.transform(corpus), [], []
+        for values in bags.batches:
+            tables.append(predictor.predict(values))
+            blanks.append(are_blank(model, values))
+        with log.muted():  # making the bags has said it all
+            misfits = list(misfits_of(model, predictor, corpus, np.concatenate(blanks), timed.window))
+        is_unlike = judged(misfits, corpus, asked.any_input)
         found.check_unchanged()
-        table = prediction_table(bags.index, _labels(bags, predictor.heading), predicted, predictor.label_type)
-        for path in written:
+
+        guesses, label = pl.concat(tables), _label(bags, predictor.heading)
+        kept = guesses.select(pl.when(pl.lit(pl.Series(~is_unlike))).then(pl.all()))
+        table = prediction_table(bags.index, label, kept, predictor.label_type)
+        has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
+        score = None
+        if label is not None and has_labels and (with_score or asked.json):
+            score = replace(_score(corpus, label, guesses, predictor, asked), predictions=table)
+        for path in paths_of(asked.output):
             with table_writer(staging, path) as add:
                 add(table)
-    log.info(counted(len(table), "prediction") + "".join(f"; wrote {path}" for path in written))
-    return table
+        for path in paths_of(asked.json):
+            if score is None:
+                raise XbowError(NO_LABELS)
+            write_json(staging, path, score.to_dict())
+    log.info(counted(len(table), "prediction") + (f"; wrote {', '.join(written)}" if written else ""))
+    return table, score
 
 
-def _labels(bags: BagBatches, heading: str) -> pl.Series | None:
+def _label(bags: BagBatches, heading: str) -> pl.Series | None:
     """Return the label that the model predicts, if the bags have it."""
     columns = label_columns(bags.index)
     return bags.index[columns[0]] if len(columns) == 1 else column_headed(bags.index, bags.label_columns, heading)
+
+
+def _score(
+    corpus: Corpus, label: pl.Series, guesses: pl.DataFrame, predictor: Predictor, asked: PredictOptions
+) -> "Score":
+    from xbow.evaluation.measuring import Predicted, measured
+    from xbow.evaluation.metrics import constant_of
+    from xbow.evaluation.protocol import Labelled, Rules, scored_partition
+
+    number = label_columns(corpus.index).index(label.name) + 1
+    trained = np.array(predictor.classes or [0.0])
+    part = scored_partition(Labelled(corpus.origin, corpus.index, corpus.labels), Rules(number, asked.groups), trained)
+    constant = constant_of(part.targets.labels) if predictor.constant is None else predictor.constant
+    score = measured(part, Predicted(guesses, [], constant), None, trained, predictor.label_type)
+    unknown = "not known. A saved model does not list the recordings and the people that it was trained on"
+    return replace(score, n_train=None, kept_apart=unknown, codebook_saw="the saved model's training set")

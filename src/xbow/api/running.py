@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from xbow.api.options import CodebookOptions, PathLike, ScoringOptions
+from xbow.api.options import CodebookOptions, PathLike
 from xbow.core import log
 from xbow.core.errors import DeviceMemoryError, XbowError, advice, flag
 from xbow.core.options import as_list, parameters
@@ -54,10 +54,10 @@ def paths_of(*given: object) -> list[str]:
     return [os.fspath(path) for path in given if isinstance(path, str | os.PathLike) and path]
 
 
-def scoring_needs(scoring: ScoringOptions) -> Needs:
-    """Scoring needs the groups beside the labels."""
-    headings = (scoring.groups,) if isinstance(scoring.groups, str) else ()
-    return Needs(metadata=headings, takes_group=scoring.groups is None)
+def scoring_needs(*columns: object) -> Needs:
+    """Scoring needs the groups beside the labels. `columns` are the options that may give a heading."""
+    headings = tuple(given for given in columns if isinstance(given, str))
+    return Needs(takes_times=True, metadata=headings, keeps_metadata=True, is_scored=True)
 
 
 def stored_model(options: CodebookOptions) -> Model:

@@ -4,41 +4,45 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from operator import attrgetter
-from typing import Any, NamedTuple
-
-import polars as pl
+from typing import Any
 
 from xbow.api.options import GridOptions, ScoreOptions
 from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model
 from xbow.core import log
+from xbow.core.arrays import stacked
 from xbow.core.bags import BagBatches
 from xbow.core.errors import XbowError, advice, flag, import_extra, shown
-from xbow.core.labels import LabelColumn
 from xbow.core.options import as_list, documented
+from xbow.encoding.domain import domain_of
+from xbow.engine import copies
 from xbow.engine.blocks import Runner
 from xbow.engine.corpus import Corpus
 from xbow.engine.labels import left_over
-from xbow.evaluation.protocol import outer_folds, quiet_solvers, scored_partition, training_partition
+from xbow.evaluation import scoring
+from xbow.evaluation.groups import recordings_of
+from xbow.evaluation.protocol import Labelled, Protocol, Rules, protocol_of
 from xbow.evaluation.report import Score
-from xbow.evaluation.scoring import Protocol, score_bags, score_frames
 from xbow.evaluation.selection import Search
 from xbow.evaluation.targets import check_not_leaked
 from xbow.io.paths import is_paths
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format, table_writer
 from xbow.kernels.parallel import n_cores
+from xbow.model import Model
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
 from xbow.reading.inputs import find_inputs, read_partitions
 from xbow.reading.labels import label_files, with_groups
 
+OTHERS = ("devel", "test")  # the options that give the other partitions
 PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames take no more than this together
 UNKNOWN_CODEBOOK = "frames that these bags do not tell. With -i, xbow learns it from each training part alone"
 
 
 @documented(ScoreOptions)
 def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Score:
-    """Say how well a linear model predicts the labels, as `xbow score` does. Give `folds` or `test`.
+    """Say how well a linear model predicts the labels, as `xbow score` does. Give `folds`, `test` or `devel`.
 
     Parameters
     ----------
@@ -49,11 +53,11 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     test
         The frames or the bags to score on.
     folds
-        Instead of `test`, a number of folds or one of scikit-learn's splitters.
+        Instead of `test`, a number of folds, the heading of a column of folds, or one of scikit-learn's splitters.
     groups
         A heading, or a value for each recording in any form that `labels` takes but a table.
     with_model
-        After folds, False spares fitting the `model` of all training data.
+        False spares making the `model` of all training data.
     {options}
 
     Examples
@@ -65,9 +69,12 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     """
     data = {} if inputs is None else {"train" if isinstance(inputs, BagBatches) else "inputs": inputs}
     asked = ScoreOptions.of(data | options)
-    has_test = any(own.test is not None for own in asked.by_stream().values())
-    if has_test == (asked.folds is not None):
-        raise XbowError(f"Give either {flag('-test')} or {flag('-folds')}, as in {advice('-folds', '10')}.")
+    kinds = [kind for kind in OTHERS if any(getattr(own, kind) is not None for own in asked.by_stream().values())]
+    if bool(kinds) == (asked.folds is not None):
+        raise XbowError(
+            f"Give either {flag('-test')} or {flag('-folds')}, as in {advice('-folds', '10')}. {flag('-devel')} goes "
+            "with the first, or alone."
+        )
     if asked.output:
         table_format(os.fspath(asked.output))
     picture = import_extra("xbow.evaluation.score_picture", "plot") if asked.plot else None
@@ -75,9 +82,9 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
 
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
         if asked.train is None:
-            result = _score_frames(asked, runner, written, with_model=with_model or bool(asked.save_to))
+            result = _score_frames(asked, kinds, runner, written, with_model=with_model or bool(asked.save_to))
         else:
-            result = _score_bag_files(asked, written)
+            result = _score_bag_files(asked, kinds, written)
         if asked.save_to:
             write_model(staging, asked.save_to, result.model)
         if asked.output:
@@ -93,98 +100,91 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     return result
 
 
-class Labelled(NamedTuple):
-    """What is known of a partition before it has values."""
-
-    origin: str
-    bags: pl.DataFrame  # their index
-    labels: tuple[LabelColumn, ...]
+def search_of(asked: GridOptions, n_candidates: int = 1) -> Search:
+    return Search(as_list(asked.scalings), sorted(as_list(asked.costs)), asked.seed % 2**32, n_candidates)
 
 
-def protocol_of(asked: GridOptions, parts: Sequence[Labelled], label: object, folds: Any) -> Protocol:
+def _protocol(asked: ScoreOptions, kinds: list[str], parts: Sequence[Labelled], label: object) -> Protocol:
     """`label` is the option, unless the reading has applied it."""
-    search = Search(as_list(asked.scalings), sorted(as_list(asked.costs)), asked.seed % 2**32)
-    train = training_partition(*parts[0], label, asked.groups, asked.task)
-    if folds is None:
-        return Protocol(train, scored_partition(*parts[1], label, train), [], search)
-    with quiet_solvers():
-        return Protocol(train, None, outer_folds(train, folds, search.seed), search)
+    others = dict(zip(kinds, parts[1:], strict=True))
+    rules = Rules(label, asked.groups, asked.task, asked.folds, asked.seed % 2**32)
+    with scoring.quiet_solvers():
+        return protocol_of(parts[0], others.get("devel"), others.get("test"), rules)
 
 
-def _score_frames(asked: ScoreOptions, runner: Runner, written: list[str], *, with_model: bool) -> Score:
-    found = [find_inputs(asked, runner, needs=scoring_needs(asked))]
-    if asked.folds is None:
-        with log.muted():  # the labels have been reported
-            test = attrgetter("test")
-            found.append(
-                find_inputs(asked, runner, needs=scoring_needs(asked), data=test, is_optional=True, keeps_unlisted=True)
-            )
+def _score_frames(
+    asked: ScoreOptions, kinds: list[str], runner: Runner, written: list[str], *, with_model: bool
+) -> Score:
+    find = partial(find_inputs, asked, runner, needs=scoring_needs(asked.groups, asked.folds))
+    found = [find()]
+    with log.muted():  # the labels have been reported
+        found += [find(data=attrgetter(kind), is_optional=True, keeps_unlisted=True) for kind in kinds]
     check_outputs(written, [path for inputs in found for path in inputs.paths])
     with log.once_each():
         corpora = [corpus.listed() for corpus in read_partitions(found, share_labels=True, groups=asked.groups)]
-        train, *tests = corpora = [corpora[0].copied(), *corpora[1:]]
-        protocol = protocol_of(
-            asked, [Labelled(own.origin, own.index, own.labels) for own in corpora], None, asked.folds
-        )
+        protocol = _protocol(asked, kinds, [Labelled(own.origin, own.index, own.labels) for own in corpora], None)
+        corpus = reduce(Corpus.joined, corpora).copied()
+
         grid = as_list(asked.sizes), as_list(asked.each_assignments)
-        n_points = math.prod(len(set(values)) or 1 for values in grid)
-        protocol = protocol._replace(search=protocol.search._replace(n_candidates=n_points))
-        is_small = _n_bytes(train) * (asked.threads or n_cores()) < PARALLEL_BYTES
-        result, final_model = score_frames(
-            protocol, corpora, found[0].settings, grid, in_parallel=is_small and not asked.scheduler
-        )
-        if with_model or tests:
-            model = final_model()
-            predictor = model.predictor and replace(
-                model.predictor, window=asked.window, label_delay=float(asked.label_delay)
-            )
-            result = replace(result, fitted=replace(model, predictor=predictor))
+        search = search_of(asked, math.prod(len(set(values)) or 1 for values in grid))
+        is_small = _n_bytes(corpus) * (asked.threads or n_cores()) < PARALLEL_BYTES
+        candidates = scoring.of_frames(corpus, found[0].settings, grid)
+        outcome = scoring.run(protocol, candidates, search, in_parallel=is_small and not asked.scheduler)
+        baseline = scoring.baseline_of(protocol, [corpus], search)
+        result = scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, corpus))
+        if with_model:
+            trained = protocol.train.joined(protocol.devel) if protocol.devel else protocol.train
+            result = replace(result, fitted=_with_domain(outcome.model(), corpus.subset(trained.rows), asked))
     for inputs in found:
         inputs.check_unchanged()
     return result
+
+
+def _with_domain(model: Model, trained: Corpus, asked: ScoreOptions) -> Model:
+    """Let the predictor know what it was trained on."""
+    with log.muted():  # making the bags has said it all
+        domains = {name: domain_of(stream, trained) for name, stream in trained.streams.items() if stream.groups}
+    timing: dict[str, Any] = {"window": asked.window, "label_delay": float(asked.label_delay)}
+    return replace(model, predictor=model.predictor and replace(model.predictor, domains=domains, **timing))
 
 
 def _n_bytes(corpus: Corpus) -> int:
     return sum(4 * sum(own.blocks.sizes) * max(len(own.intake.layout.features), 100) for own in corpus.streams.values())
 
 
-def _score_bag_files(asked: ScoreOptions, written: list[str]) -> Score:
-    given = [path for data in (asked.train, asked.test) if is_paths(data) for path in as_list(data)]
+def _score_bag_files(asked: ScoreOptions, kinds: list[str], written: list[str]) -> Score:
+    given = [path for data in (asked.train, asked.devel, asked.test) if is_paths(data) for path in as_list(data)]
     check_outputs(written, [*paths_of(*given), *label_files(asked.labels)])
-    needs = scoring_needs(asked)
+    needs = replace(scoring_needs(asked.groups, asked.folds), takes_times=False)
     origin, train = read_labelled(asked.train, "train", asked, replace(needs, takes_labels=asked.labels is None))
-    labels = sheet_for(train, asked, needs)
-    if labels and not labels.columns:  # the sheet has groups alone, so -label is about the bags' own
+    sheet = sheet_for(train, asked, needs)
+    if sheet and not sheet.columns:  # the sheet has groups alone, so -label is about the bags' own
         origin, train = read_labelled(asked.train, "train", asked, needs)
-    label = None if labels and labels.columns else asked.label
-    train = with_labels(train, labels and replace(labels, has_later_rows=asked.test is not None), origin)
-    parts = [(origin, train)]
-    if asked.test is not None:
-        if labels:
-            labels = replace(labels, table=left_over(labels, train.index["name"]), is_optional=True)
-        needs = replace(needs, takes_labels=not (labels and labels.columns))
-        test_origin, test = read_labelled(asked.test, "test", asked, needs)
-        test = with_labels(test, labels, test_origin)
-        parts.append((test_origin, test))
-    _check_not_fitted(*parts[-1])
-    if asked.test is not None:
-        _check_alike(test, test_origin, train, origin)
-        parts[1] = test_origin, with_columns(test, test_origin, train.n_columns, train.headings, origin)
-    indexes = with_groups([bags.index for _, bags in parts], asked.groups, is_for_list=False)
-    parts = [(title, replace(bags, index=index)) for (title, bags), index in zip(parts, indexes, strict=True)]
-    return score_given_bags(asked, parts, label, UNKNOWN_CODEBOOK, asked.folds)
+    needs = replace(needs, takes_labels=not (sheet and sheet.columns))
 
+    origins, parts = [origin], [with_labels(train, sheet and replace(sheet, has_later_rows=bool(kinds)), origin)]
+    for kind in kinds:
+        if sheet:
+            rows = left_over(sheet, parts[-1].index["name"])
+            sheet = replace(sheet, table=rows, is_optional=True, has_later_rows=kind != kinds[-1])
+        own_origin, own = read_labelled(getattr(asked, kind), kind, asked, needs)
+        own = with_labels(own, sheet, own_origin)
+        _check_not_fitted(own_origin, own)
+        _check_alike(own, own_origin, parts[0], origin)
+        origins.append(own_origin)
+        parts.append(with_columns(own, own_origin, train.n_columns, train.headings, origin))
+    if not kinds:
+        _check_not_fitted(origin, train)
 
-def score_given_bags(
-    asked: GridOptions, parts: Sequence[tuple[str, BagBatches]], label: object, codebook_saw: str, folds: Any = None
-) -> Score:
-    """`parts` are the training bags and, without folds, the test bags, each with what messages call them."""
-    protocol = protocol_of(
-        asked, [Labelled(origin, bags.index, bags.label_columns) for origin, bags in parts], label, folds
-    )
-    train, *tests = (bags.values for _, bags in parts)
-    check_not_leaked(train, protocol.train.label.cells, protocol.train.origin)
-    return score_bags(protocol, train, tests[0] if tests else None, codebook_saw)
+    labelled = []
+    indexes = with_groups([bags.index for bags in parts], asked.groups, is_for_list=False)
+    for title, bags, index in zip(origins, parts, indexes, strict=True):
+        digests = copies.of_bags(bags.values, recordings_of(index).numbers)
+        labelled.append(Labelled(title, index.with_columns(digests), bags.label_columns))
+    protocol = _protocol(asked, kinds, labelled, asked.label if needs.takes_labels else None)
+    check_not_leaked(parts[0].values, protocol.train.label.cells, origin)
+    outcome = scoring.run(protocol, scoring.of_bags(stacked([bags.values for bags in parts])), search_of(asked))
+    return scoring.score_of(protocol, outcome, None, UNKNOWN_CODEBOOK)
 
 
 def _check_not_fitted(origin: str, bags: BagBatches) -> None:

@@ -1,7 +1,7 @@
 """A grid of sizes and assignments from one reading of each input."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -11,6 +11,7 @@ from xbow.api.bags import Bags, style_of, to_write
 from xbow.api.options import SweepOptions
 from xbow.api.running import scoring_needs, working, write_model
 from xbow.core import log
+from xbow.core.arrays import stacked
 from xbow.core.bags import BagBatches, label_columns
 from xbow.core.errors import XbowError, counted, flag
 from xbow.core.options import as_list, documented
@@ -19,7 +20,7 @@ from xbow.engine.corpus import Corpus
 from xbow.evaluation.grid import grid_points
 from xbow.io.paths import file_stems, is_paths
 from xbow.io.staging import Staging, check_outputs
-from xbow.io.writers.registry import write_bags
+from xbow.io.writers.registry import write_bags, writer_for
 from xbow.reading.finding import are_paths
 from xbow.reading.inputs import Inputs, find_inputs, read_partitions
 from xbow.schema.schema import Needs
@@ -105,6 +106,7 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
         style = style_of(asked, has_times=segmenter.needs_times, hop=segmenter.hop)
 
         corpora = _read(found, asked)
+        score_of = _scoring(corpora, asked) if asked.score else lambda bags: None
         grid = as_list(asked.sizes), as_list(asked.each_assignments)
         for size, n_nearest, model, bags in grid_points(corpora, found[0].settings, *grid):
             point = size or sizes[0], n_nearest or assignments[0]
@@ -114,7 +116,9 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
                 for path, own, inputs in zip(files[point][1:], bags, found, strict=True):
                     own_style = replace(style, relation=inputs.first.relation(), label_kinds=model.labels)
                     write_bags(staging, [path], to_write(own, asked), own_style)
-            points.append(Point(*point, [] if files else held, _score(held, corpora, asked) if asked.score else None))
+            points.append(Point(*point, [] if files else held, score_of(held)))
+        if asked.score and len(points) > 1:
+            _mark_the_best(points)
         for inputs in found:
             inputs.check_unchanged()
     log.info(
@@ -130,7 +134,11 @@ def _find(asked: SweepOptions, runner: Runner) -> list[Inputs]:
         raise XbowError(
             f"The streams have different numbers of partitions. Give each the same number with {flag('-apply')}."
         )
-    n_partitions, needs = counts.pop(), scoring_needs(asked) if asked.score else Needs()
+    n_partitions, needs = (
+        counts.pop(),
+        Needs(keeps_metadata=not asked.output or writer_for(f"bags.{asked.format}").has_notes),
+    )
+    needs = scoring_needs(asked.groups) if asked.score else needs
     labels = as_list(asked.labels) if asked.labels is not None and are_paths(asked.labels) else [asked.labels]
     if len(labels) > n_partitions:
         raise XbowError(
@@ -173,13 +181,29 @@ def _partition_names(options: Any) -> list[str]:
     return names if len(set(names)) == len(partitions) else [f"partition{place}" for place in range(len(partitions))]
 
 
-def _score(bags: Sequence[BagBatches], corpora: list[Corpus], asked: SweepOptions) -> "Score":
-    from xbow.api.score import score_given_bags
+def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[[Sequence[BagBatches]], "Score | None"]:
+    """Return what scores the bags of a point, by the protocol of `xbow score -test`."""
+    from xbow.api.score import search_of
+    from xbow.evaluation import scoring
+    from xbow.evaluation.protocol import Labelled, Rules, protocol_of
 
-    parts = [(corpora[0].origin, bags[0]), (corpora[1].origin, bags[1])]
-    score = score_given_bags(asked, parts, None, "the training set alone")
-    if not score.measures:
-        raise XbowError(
-            f"{flag('-score')} needs labels, and {corpora[1].origin} has none. Give them with {flag('-l')}."
-        )
-    return score
+    listed = [corpus.listed() for corpus in corpora[:2]]
+    train, test = (Labelled(own.origin, own.index, own.labels) for own in listed)
+    protocol, search = protocol_of(train, None, test, Rules(None, asked.groups, asked.task)), search_of(asked)
+    if not (protocol.test and len(protocol.test.rows)):
+        raise XbowError(f"{flag('-score')} needs labels, and {test.origin} has none. Give them with {flag('-l')}.")
+    baseline = scoring.baseline_of(protocol, listed, search)
+
+    def score_of(bags: Sequence[BagBatches]) -> "Score":
+        outcome = scoring.run(protocol, scoring.of_bags(stacked([own.values for own in bags[:2]])), search)
+        return scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, listed[0]))
+
+    return score_of
+
+
+def _mark_the_best(points: list[Point]) -> None:
+    from xbow.evaluation.metrics import merit
+
+    scores = {place: point.score for place, point in enumerate(points) if point.score}
+    best = max(scores, key=lambda place: merit(scores[place].measures))
+    points[best] = replace(points[best], score=replace(scores[best], is_optimistic=True))

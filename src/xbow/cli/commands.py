@@ -41,8 +41,16 @@ def score(**options: Any) -> None:
 
 
 def predict(**options: Any) -> None:
-    """Predict the labels of new frames, recordings, images or texts with a model that xbow score -B has saved."""
-    xbow.predict(**options)
+    """Predict the labels of new frames, recordings, images or texts with a model that xbow score -B has saved.
+
+    With labels, print the same report as xbow score. Input that is unlike the training data is refused.
+    """
+    from xbow.api.predict import predicted
+
+    if not options.keys() & {"output", "json", "labels"}:
+        raise XbowError("-o is missing. Give it, or -l for a score, or -h for help.")
+    if score := predicted(declared.PredictOptions.of(options), with_score=True)[1]:
+        click.echo(score, err=uses_standard_output(options))
 
 
 def inspect(**options: Any) -> None:
@@ -118,6 +126,7 @@ COMMANDS = {
         xbow score -i frames.parquet -l labels.csv -label emotion -groups speaker -folds 10 -size 100 -log -B model
         xbow score -i recordings/ -features hf:openai/whisper-base -l labels.csv -size 8 -encode vlad -folds 10
         xbow score -i train.csv -test test.csv -l labels.csv -sizes 50,200 -o predictions.csv
+        xbow score -i train.csv -devel devel.csv -test test.csv -l labels.csv -sizes 50,200
         xbow score -train train.arff -test test.arff -json scores.json
         """,
     ),
@@ -127,8 +136,8 @@ COMMANDS = {
         """
         xbow predict -b model -i new.parquet -o predictions.csv
         xbow predict -b model -i new.wav -o -
+        xbow predict -b model -i other_corpus/ -l labels.csv
         """,
-        needed="output",
     ),
     "inspect": Command(
         inspect,

@@ -1,6 +1,7 @@
 """Notices and warnings, which go to the logger `xbow`, and the progress of long loops."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -38,6 +39,7 @@ LOGGER = logging.getLogger("xbow")
 
 _subject: ContextVar[str] = ContextVar("subject", default="")
 _said: ContextVar[set[str] | None] = ContextVar("said", default=None)
+_heard: ContextVar[set[str] | None] = ContextVar("heard", default=None)
 _is_muted: ContextVar[bool] = ContextVar("is_muted", default=False)
 
 
@@ -71,10 +73,20 @@ def muted() -> AbstractContextManager[None]:
     return setting(_is_muted, True)
 
 
+def repeating(heard: set[str]) -> AbstractContextManager[None]:
+    """Say only warnings, and each once whatever its numbers, in work that is done for each fold."""
+    return setting(_heard, heard)
+
+
 def _say(level: int, message: str) -> None:
     message, said = _subject.get() + message, _said.get()
     if _is_muted.get() or message in (said or ()):
         return
+    if (heard := _heard.get()) is not None:
+        if level < logging.WARNING or (gist := re.sub(r"[\d,.]+", "", message)) in heard:
+            return
+        heard.add(gist)
+        message = f"in a fold, {message}"
     if said is not None:
         said.add(message)
     LOGGER.log(level, for_python(message), extra={"with_flags": for_command(message)})

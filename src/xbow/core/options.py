@@ -31,7 +31,6 @@ class Option:
     many: bool = False  # takes all the words that follow it
     required: bool = False
     rival: str = ""  # the Python name of an option that excludes this one
-    or_object: str = ""  # Python may instead give an object that has this method
     step: str = ""  # the class in encoding/ that it asks for
 
     @property
@@ -46,7 +45,7 @@ class Option:
 
     def check(self, value: object) -> None:
         """Refuse a value of the wrong kind or out of range."""
-        if self.kind is object or (self.or_object and not isinstance(value, str) and hasattr(value, self.or_object)):
+        if self.kind is object:
             return
         has_several = self.listed or self.many or self.n_values > 1
         items = as_list(value) if has_several else [value]

@@ -1,8 +1,8 @@
 """The last step of a model that predicts: a linear model on bags. Applying it needs no scikit-learn."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from xbow.core.arrays import Floats, Matrix
 from xbow.core.bags import PREDICTION, time_columns
 from xbow.core.errors import shown, some
 from xbow.core.labels import LABEL_TYPES, typed
+from xbow.encoding.domain import Domain
 from xbow.encoding.step import Line
 from xbow.io.lines import Lines
 from xbow.kernels.parallel import CACHE_BYTES, slices
@@ -30,6 +31,8 @@ class Predictor:
     label_type: str = "text"  # a key of LABEL_TYPES
     window: tuple[float, float] | None = None  # the -t of the bags that it was learned from
     label_delay: float = 0.0
+    constant: str | float | None = None  # the training labels' commonest class or their mean, if that is known
+    domains: Mapping[str, Domain] = field(default_factory=dict)  # of each numeric stream, if they are known
 
     def scores(self, values: Matrix) -> Floats:
         """Return an array of shape (n_bags, n_classes), or with one column for a number."""
@@ -45,7 +48,12 @@ class Predictor:
 
     def lines(self) -> Iterator[Line]:
         about = {"label": self.heading, "classes": self.classes, "t": self.window, "labelDelay": self.label_delay}
-        yield f"xbow;predictor;{json.dumps(about if self.label_type == 'text' else about | {'type': self.label_type})}"
+        more = {
+            "type": None if self.label_type == "text" else self.label_type,
+            "constant": self.constant,
+            "domains": {name: domain._asdict() for name, domain in self.domains.items()} or None,
+        }
+        yield f"xbow;predictor;{json.dumps(about | {key: value for key, value in more.items() if value is not None})}"
         yield np.column_stack([self.intercepts, self.weights])
 
     @classmethod
@@ -59,13 +67,22 @@ class Predictor:
         yield f"A linear model predicts {self.heading or 'the label'}, {kind}."
         if self.window:
             yield "It was learned from windows (-t {:g} {:g}).".format(*self.window)
+        for name, domain in self.domains.items():
+            fewest, *_, most = domain.n_frames
+            yield (
+                f"Its training bags were {domain.cut} of {fewest:,.0f} to {most:,.0f} "
+                f"frames{f' of {name}' * bool(name)}."
+            )
 
 
 def _about(value: Any) -> tuple[Any, ...]:
     window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
     label_type = value.get("type", "text")
     LABEL_TYPES[label_type]  # an unknown one is an error
-    return tuple(map(str, value["classes"])), str(value["label"]), label_type, window, float(value["labelDelay"])
+    classes, constant = tuple(map(str, value["classes"])), value.get("constant")
+    constant = None if constant is None else str(constant) if classes else float(constant)
+    domains = {name: Domain.read(own) for name, own in dict(value.get("domains", {})).items()}
+    return classes, str(value["label"]), label_type, window, float(value["labelDelay"]), constant, domains
 
 
 def decide(classes: tuple[str, ...], scores: Floats) -> np.ndarray:
@@ -80,5 +97,6 @@ def prediction_table(
     if labels is not None:
         known = known.with_columns(label=typed(labels, label_type))
     if predicted[PREDICTION].dtype == pl.String:
-        predicted = predicted.with_columns(typed(predicted[PREDICTION], label_type))
+        classes = predicted[PREDICTION]
+        predicted = predicted.with_columns(typed(classes, label_type).set(classes.is_null(), None))
     return known.hstack(predicted.drop("fold", strict=False))

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
+import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Mask
 from xbow.core.frames import Frames, RecordingIndex
@@ -152,6 +153,24 @@ class KeptBlocks:
             return self
         held = self.runner.hold(self.loaders, partial(_after_changes, self.changes), self.ids)
         return replace(self, loaders=[loader for loader, _ in held], changes=())
+
+    def joined(self, other: "KeptBlocks") -> "KeptBlocks":
+        """Return these blocks and then the others, whose recordings are others whatever their names."""
+        first, second, offset = self.copied(), other.copied(), len(self.index)
+        index = RecordingIndex(
+            self.index.origin,
+            pl.concat([self.index.names, other.index.names], how="diagonal"),
+            np.concatenate([self.index.first_times, other.index.first_times]),
+            np.concatenate([self.index.last_times, other.index.last_times]),
+        )
+        return KeptBlocks(
+            [*first.loaders, *second.loaders],
+            self.runner,
+            [*self.sizes, *other.sizes],
+            index,
+            [*self.ids, *(ids + offset for ids in other.ids)],
+            [*self.starts, *((lowest + offset, time) for lowest, time in other.starts)],
+        )
 
 
 @dataclass(eq=False)

@@ -58,6 +58,18 @@ class Corpus:
             subset.streams[name] = replace(subset.streams[name], blocks=blocks, searches={})
         return subset
 
+    def joined(self, other: "Corpus") -> "Corpus":
+        """Return these bags and then those of a corpus that has been read in the same way."""
+        streams = {}
+        for name, stream in self.streams.items():
+            ours, theirs = stream.ranges, other.streams[name].ranges
+            later = np.where(theirs.recordings < 0, -1, theirs.recordings + len(stream.blocks.index))
+            pairs = zip(vars(ours).values(), vars(replace(theirs, recordings=later)).values(), strict=True)
+            blocks = stream.blocks.joined(other.streams[name].blocks)
+            streams[name] = replace(stream, blocks=blocks, ranges=Ranges(*map(np.concatenate, pairs)), searches={})
+        index = pl.concat([self.index, other.index], how="diagonal")
+        return replace(self, streams=streams, index=index, is_listed=np.concatenate([self.is_listed, other.is_listed]))
+
     def copied(self) -> "Corpus":
         """Return the same corpus, ready to be walked often."""
         streams = {name: replace(stream, blocks=stream.blocks.copied()) for name, stream in self.streams.items()}

@@ -29,6 +29,8 @@ class Labels:
     headings: tuple[str, ...] = ()  # of all the sheet's columns
     other_names: Mapping[str, pl.Series] = field(default_factory=dict)  # those that each value of -labelName would give
     paths: Mapping[str, str] = field(default_factory=dict)  # the names of the input's files, with all their folders
+    unasked: tuple[str, ...] = ()  # the columns of metadata that may differ between the rows of one bag
+    all_rows: pl.DataFrame | None = None  # if `table` has only those that other partitions have left
 
     @property
     def has_segments(self) -> bool:
@@ -152,7 +154,9 @@ def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
         table = table.join(index, on=keys, how="semi", maintain_order="left")
         _check_centres(labels, named, table, hop)
     said = label_columns(table) + metadata_columns(table)
-    table = table.unique([*keys, *said], keep="first", maintain_order=True)
+    table = table.unique(
+        [*keys, *(column for column in said if column not in labels.unasked)], keep="first", maintain_order=True
+    )
     if len(twice := table.filter(pl.struct(keys).is_duplicated()).sort(*keys, "row")):
         first, second = map(labels.locate, twice["row"][:2])
         remedy = "Keep one of them."
@@ -162,6 +166,7 @@ def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
                 f"{flag('-labelTimes')}, and for windows give {flag('-t')}."
             )
         raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
+    said = [column for column in said if column not in labels.unasked or column not in index]
     joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")
     return joined.drop("window", strict=False)
 

@@ -154,7 +154,7 @@ def lacking_error(title: str, names: pl.Series, remedy: str) -> XbowError:
 
 
 def merged_metadata(names: pl.Series, indexes: Mapping[str, pl.DataFrame]) -> Sequence[pl.Series]:
-    """Take labels and metadata from whichever source has them, and refuse sources that contradict each other.
+    """Take labels and metadata from whichever source has them, and refuse sources whose labels differ.
 
     The indexes have a row for each name, with nulls where they lack it.
     """
@@ -163,7 +163,7 @@ def merged_metadata(names: pl.Series, indexes: Mapping[str, pl.DataFrame]) -> Se
         for column in label_columns(index) + metadata_columns(index):
             own = index[column].replace(UNKNOWN, None)
             earlier = merged.get(column, own)
-            if len(wrong := (earlier != own).arg_true()):
+            if column in label_columns(index) and len(wrong := (earlier != own).arg_true()):
                 row = wrong[0]
                 raise XbowError(
                     f"{title}: {shown(names[row] or row + 1)} has the label {shown(own[row])} here, and "

@@ -162,9 +162,10 @@ class Segments(Segmenter):
 
     def __init__(self, labels: Labels) -> None:
         self.labels = labels
-        names = bare_names(labels.table["name"])
+        table = labels.table if labels.all_rows is None else labels.all_rows  # so that partitions can be joined
+        names = bare_names(table["name"])
         self.lookup = pl.Enum(names.unique(maintain_order=True))
-        self.edges = distinct(np.concatenate([self._keys(names, labels.table[bound]) for bound in ("start", "end")]))
+        self.edges = distinct(np.concatenate([self._keys(names, table[bound]) for bound in ("start", "end")]))
 
     def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
         places = self._places(bare_names(names["name"]))[recordings]

@@ -1,27 +1,33 @@
 """How well predictions match the truth.
 
-Each metric is a function of sums over the bags. A bootstrap then only weights the groups' sums, where a thousand calls
-of sklearn.metrics would take longer than the scoring. The tests hold the two to the same numbers.
+Each metric is a function of sums over the bags, so that its interval can leave out each group by one subtraction. The
+tests hold it to the numbers of sklearn.metrics.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from xbow.core.arrays import Floats, Ints, Matrix, Sparse
-from xbow.evaluation.targets import Targets
-from xbow.kernels.parallel import CACHE_BYTES, slices
 
 Figures: TypeAlias = dict[str, float]  # the value of each metric of a task
 
-RESAMPLES = 1000
+
+class Scale(Enum):
+    """The range of a metric, which shapes its interval."""
+
+    SHARE = auto()  # from 0 to 1
+    CORRELATION = auto()  # from -1 to 1
+    ERROR = auto()  # from 0
 
 
 class Metric(NamedTuple):
     title: str
     is_for_numbers: bool
+    scale: Scale
     terms: Callable[[np.ndarray, np.ndarray], Matrix]  # from the truth and the predictions, a row for each bag
     from_sums: Callable[[Floats], Floats]  # from sums of those rows, of shape (n_samples, n_terms), a value for each
     format: str = ".3f"
@@ -29,7 +35,7 @@ class Metric(NamedTuple):
 
 def _hits(truth: np.ndarray, predicted: np.ndarray) -> Sparse:
     """Return for each bag its class, and its hit there."""
-    classes = _one_hot(np.unique_inverse(truth).inverse_indices)
+    classes = one_hot(np.unique_inverse(truth).inverse_indices)
     return hstack([classes, classes * (truth == predicted)[:, None]], format="csr")
 
 
@@ -73,15 +79,15 @@ def _squared_errors(truth: np.ndarray, predicted: np.ndarray) -> Floats:
 
 
 def _rmse(sums: Floats) -> Floats:
-    return np.sqrt(sums[:, 1] / sums[:, 0])
+    return np.sqrt(np.maximum(sums[:, 1], 0) / sums[:, 0])
 
 
 METRICS = {
-    "accuracy": Metric("accuracy", False, _hits, _accuracy, ".1%"),
-    "uar": Metric("UAR", False, _hits, _uar, ".1%"),
-    "ccc": Metric("CCC", True, _powers, _ccc),
-    "pearson": Metric("Pearson", True, _powers, _pearson),
-    "rmse": Metric("RMSE", True, _squared_errors, _rmse, ".4g"),
+    "accuracy": Metric("accuracy", False, Scale.SHARE, _hits, _accuracy, ".1%"),
+    "uar": Metric("UAR", False, Scale.SHARE, _hits, _uar, ".1%"),
+    "ccc": Metric("CCC", True, Scale.CORRELATION, _powers, _ccc),
+    "pearson": Metric("Pearson", True, Scale.CORRELATION, _powers, _pearson),
+    "rmse": Metric("RMSE", True, Scale.ERROR, _squared_errors, _rmse, ".4g"),
 }
 
 
@@ -92,8 +98,13 @@ def evaluate(truth: np.ndarray, predicted: np.ndarray) -> Figures:
     >>> evaluate(np.array([0.0, 2.0]), np.array([1.0, 3.0]))["rmse"]
     1.0
     """
-    values = _weighted(truth, predicted, np.ones((1, len(truth))), np.arange(len(truth)))
-    return {name: float(own[0]) for name, own in values.items()}
+    metrics = metrics_for(truth)
+    sums = {terms: terms(truth, predicted).sum(axis=0)[None] for terms in {own.terms for own in metrics.values()}}
+    return {name: float(metric.from_sums(sums[metric.terms])[0]) for name, metric in metrics.items()}
+
+
+def metrics_for(truth: np.ndarray) -> dict[str, Metric]:
+    return {name: metric for name, metric in METRICS.items() if metric.is_for_numbers == (truth.dtype.kind == "f")}
 
 
 def merit(figures: Figures) -> float:
@@ -101,39 +112,26 @@ def merit(figures: Figures) -> float:
     return figures["uar" if "uar" in figures else "ccc"]
 
 
-def chance(truth: np.ndarray) -> Figures:
-    """Return the metrics of the best constant prediction."""
-    if truth.dtype.kind == "f":
-        return evaluate(truth, np.full_like(truth, truth.mean()))
-    classes, counts = np.unique_counts(truth)
-    return evaluate(truth, np.full_like(truth, classes[counts.argmax()]))
+def constant_of(labels: np.ndarray) -> str | float:
+    """Return the mean, or the commonest class."""
+    if labels.dtype.kind == "f":
+        return float(labels.mean())
+    classes, counts = np.unique(labels, return_counts=True)
+    return str(classes[counts.argmax()])
 
 
-def intervals(targets: Targets, predicted: np.ndarray, seed: int) -> dict[str, tuple[float, float]]:
-    """Return 95% intervals by a percentile bootstrap, which draws whole groups. One group gives none."""
-    groups = np.unique_inverse(targets.groups).inverse_indices
-    if (n_groups := int(groups.max()) + 1) < 2:
-        return {}
-    rng, batches = np.random.default_rng(seed), []
-    for part in slices(RESAMPLES, 8 * n_groups, 64 * CACHE_BYTES):
-        draws = (rng.integers(n_groups, size=n_groups) for _ in range(part.start, part.stop))
-        weights = np.array([np.bincount(drawn, minlength=n_groups) for drawn in draws], np.float64)
-        batches.append(_weighted(targets.labels, predicted, weights, groups))
-    ends = {name: np.percentile(np.concatenate([own[name] for own in batches]), [2.5, 97.5]) for name in batches[0]}
-    return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
-
-
-def _weighted(truth: np.ndarray, predicted: np.ndarray, weights: Floats, groups: Ints) -> dict[str, Floats]:
-    """Return each metric of the task for each row of weights, which have the shape (n_samples, n_groups)."""
-    metrics = {name: metric for name, metric in METRICS.items() if metric.is_for_numbers == (truth.dtype.kind == "f")}
-    kinds = {metric.terms for metric in metrics.values()}
-    sums = {terms: weights @ (_one_hot(groups).T @ terms(truth, predicted)) for terms in kinds}
-    return {name: metric.from_sums(sums[metric.terms]) for name, metric in metrics.items()}
+def chance(truth: np.ndarray, constant: Any, trained: np.ndarray) -> Figures:
+    """Return the metrics of the training labels' constant. For UAR, each of their classes is guessed equally often."""
+    figures = evaluate(truth, np.broadcast_to(constant, truth.shape))
+    if "uar" in figures:
+        classes = np.unique(trained)
+        figures["uar"] = float(np.isin(np.unique(truth), classes).mean() / len(classes))
+    return figures
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom, bottom, 1)
 
 
-def _one_hot(codes: Ints) -> Sparse:
+def one_hot(codes: Ints) -> Sparse:
     return csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))

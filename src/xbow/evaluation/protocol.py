@@ -1,8 +1,6 @@
-"""The two protocols, folds and a test set, for bags and for frames alike."""
+"""The protocol: what is learned from, what is scored, and that the two are apart, for bags and frames alike."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -11,195 +9,302 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Ints
-from xbow.core.bags import GIVEN_GROUPS, PREDICTION, has_names
-from xbow.core.errors import XbowError, advice, counted, flag, shown
+from xbow.core.bags import GIVEN_GROUPS, has_names
+from xbow.core.errors import XbowError, advice, counted, flag, shown, some
 from xbow.core.labels import LabelColumn
-from xbow.encoding.predictor import SCORE, decide, prediction_table
-from xbow.evaluation.folds import Fold, given_folds, split
-from xbow.evaluation.metrics import Figures, chance, evaluate, intervals
-from xbow.evaluation.report import Score, confusion_of
-from xbow.evaluation.selection import Hyperparameters
-from xbow.evaluation.targets import Groups, Label, Targets, chosen_label, groups_of, task_of, to_targets
+from xbow.engine.copies import ALIKE, COPY
+from xbow.evaluation.folds import Fold, folds_of_column, given_folds, split
+from xbow.evaluation.groups import (
+    RECORDINGS,
+    ROWS,
+    Groups,
+    check_no_other_groups,
+    columns_of,
+    copies_of,
+    groups_of,
+    people_of,
+    recordings_of,
+)
+from xbow.evaluation.targets import Label, Targets, chosen_label, task_of, to_targets
+
+
+class Labelled(NamedTuple):
+    """What is known of some bags, whatever their values."""
+
+    origin: str
+    bags: pl.DataFrame  # their index
+    labels: tuple[LabelColumn, ...]
+
+
+class Rules(NamedTuple):
+    """The options that shape the protocol."""
+
+    label: object = None  # unless the reading has applied it
+    groups: Any = None
+    task: str | None = None
+    folds: Any = None
+    seed: int = 0
+
+    @property
+    def groups_heading(self) -> str | None:
+        if isinstance(self.groups, str):
+            return self.groups.strip().lower()
+        return None if self.groups is None else GIVEN_GROUPS
 
 
 @dataclass(eq=False)
 class Partition:
-    """What is known of some bags, whatever their values."""
-
     origin: str
     index: pl.DataFrame
     label: Label
-    groups: Groups
     rows: Ints  # the bags that have a label
-    targets: Targets  # of those
+    columns: dict[str, pl.Series]  # the metadata of those
+    groups: Groups  # of those
+    targets: Targets
+    start: int = 0  # its first bag's place among those of all partitions
 
     @property
     def n_groups(self) -> int:
-        return len(np.unique(self.targets.groups))
+        return len(np.unique(self.groups.numbers))
+
+    def joined(self, other: "Partition") -> "Partition":
+        """Return this partition and the next as one."""
+        numbers = np.concatenate([self.groups.numbers, self.n_groups + other.groups.numbers])
+        shared = [heading for heading in self.columns if heading in other.columns]
+        return replace(
+            self,
+            index=pl.concat([self.index, other.index], how="diagonal"),
+            label=self.label._replace(cells=pl.concat([self.label.cells, other.label.cells])),
+            rows=np.concatenate([self.rows, len(self.index) + other.rows]),
+            columns={heading: pl.concat([self.columns[heading], other.columns[heading]]) for heading in shared},
+            groups=self.groups._replace(numbers=numbers),
+            targets=Targets(np.concatenate([self.targets.labels, other.targets.labels]), numbers),
+        )
 
 
-class Predicted(NamedTuple):
-    table: pl.DataFrame  # the fold if there are any, the prediction and the scores
-    choices: list[Hyperparameters]  # of each fold
+class Apart(NamedTuple):
+    """What keeps the scored bags from the training bags."""
+
+    words: str = ""
+    shared: Mapping[str, int] = {}  # for each column of people that fails to: its values that are on both sides
 
 
-def training_partition(
-    origin: str, index: pl.DataFrame, labels: tuple[LabelColumn, ...], label: object, groups: Any, task: str | None
-) -> Partition:
-    """`label`, `groups` and `task` are the options, as far as the reading has not applied them."""
-    chosen = chosen_label(index, labels, label, origin)
-    groups = groups if groups is None or isinstance(groups, str) else GIVEN_GROUPS
-    if not chosen.cells.count():
+class Protocol(NamedTuple):
+    train: Partition
+    folds: Sequence[Fold] = ()  # of its labelled bags
+    devel: Partition | None = None  # makes the choices, and then joins the training set
+    test: Partition | None = None
+    kept_apart: Apart = Apart()  # of the folds or the test set
+    devel_kept_apart: Apart = Apart()
+
+
+def protocol_of(train: Labelled, devel: Labelled | None, test: Labelled | None, rules: Rules) -> Protocol:
+    """Refuse a protocol whose figure could mislead, and warn of one that may."""
+    protocol = Protocol(known := _training_partition(train, rules))
+    if rules.folds is not None:
+        return _with_folds(known, rules)
+    if devel:
+        own = scored_partition(devel, rules, known.targets.labels, len(known.index))
+        if not len(own.rows):
+            raise XbowError(f"{flag('-devel')} needs labels, and {own.origin} has none. Give them with {flag('-l')}.")
+        protocol = protocol._replace(devel=own, devel_kept_apart=_apart(known, own, rules, "development"))
+        known = known.joined(own)
+    if test:
+        own = scored_partition(test, rules, known.targets.labels, len(known.index))
+        protocol = protocol._replace(test=own, kept_apart=_apart(known, own, rules, "test"))
+    return protocol
+
+
+def _training_partition(part: Labelled, rules: Rules) -> Partition:
+    origin, index, labels = part
+    label = chosen_label(index, labels, rules.label, origin)
+    if not label.cells.count():
         raise XbowError(
             f"{origin} has no labels. Give them with {flag('-l')} or, if a column holds them, name it with "
             f"{flag('-label')}."
         )
-    if (found := groups_of(index, labels, groups, chosen)) is None:
-        raise XbowError(
-            f"{flag('-groups')}: neither {origin} nor the labels have a column {shown(groups)}. Add it to one of them."
-        )
-    rows, targets = to_targets(chosen, found, task_of(chosen.cells, task, origin), origin)
+    rows = label.cells.is_not_null().arg_true().to_numpy()
+    columns, heading = columns_of(index[rows], labels, label.cells), rules.groups_heading
+    if heading == label.heading.lower() and heading:
+        columns[heading] = label.cells.gather(rows)
+    if isinstance(rules.folds, str) and rules.folds.lower() in columns and not (heading or people_of(columns)):
+        heading = rules.folds.lower()  # they may be people
+    groups = groups_of(index[rows], columns, heading, origin)
+    targets = to_targets(label.cells.gather(rows), groups.numbers, task_of(label.cells, rules.task, origin), origin)
     if len(rows) < len(index):
         log.warning(f"leaving out {len(index) - len(rows):,} of {len(index):,} bags of {origin}: they have no label")
     if (targets.labels == targets.labels[0]).all():
         raise XbowError(
             f"Every training bag has the label {shown(targets.labels[0])}. Give bags with different labels."
         )
-    return Partition(origin, index, chosen, found, rows, targets)
+    return Partition(origin, index, label, rows, columns, groups, targets)
 
 
-def scored_partition(
-    origin: str, index: pl.DataFrame, labels: tuple[LabelColumn, ...], label: object, train: Partition
-) -> Partition:
-    """Return the test partition. It may lack the groups, and any or all of the labels."""
-    chosen = chosen_label(index, labels, label, origin)
-    groups = groups_of(index, labels, train.groups.heading, chosen)
-    if groups is None or groups.cells.filter(chosen.cells.is_not_null()).has_nulls():
-        groups = groups_of(index, labels, "name", chosen) or train.groups
-    _warn_of_shared_names(index["name"], train.index["name"])
-    rows, targets = to_targets(chosen, groups, "numbers" if train.targets.are_numbers else "classes", origin)
+def scored_partition(part: Labelled, rules: Rules, trained: np.ndarray, start: int = 0) -> Partition:
+    """Return bags that may lack the groups, and any or all of the labels. `trained` are the training labels."""
+    origin, index, labels = part
+    label = chosen_label(index, labels, rules.label, origin)
+    rows = label.cells.is_not_null().arg_true().to_numpy()
+    columns = columns_of(index[rows], labels, label.cells)
+    whole = {heading: cells for heading, cells in columns.items() if not cells.has_nulls()}
+    heading = rules.groups_heading if rules.groups_heading in (*whole, "name") else None
+    groups = groups_of(index[rows], whole, heading, origin) if len(rows) else Groups("name", rows)
+    task = "numbers" if trained.dtype.kind == "f" else "classes"
+    targets = to_targets(label.cells.gather(rows), groups.numbers, task, origin)
     if 0 < len(rows) < len(index):
         log.warning(f"{len(index) - len(rows):,} of {len(index):,} bags of {origin} have no label, and are not scored")
-    if not targets.are_numbers and len(new := np.setdiff1d(targets.labels, train.targets.labels)):
-        if not np.isin(targets.labels, train.targets.labels).any():
+    if task == "classes" and len(rows):
+        if not np.isin(targets.labels, trained).any():
             raise XbowError(
-                f"{origin} has classes such as {shown(new[0])}, and none of {train.origin}. Spell them alike."
+                f"{origin} has classes such as {shown(targets.labels[0])}, and none of the training classes. Spell "
+                "them alike."
             )
-        log.warning(
-            f"{train.origin} lacks {len(new)} of the test classes, such as {shown(new[0])}; they count as errors"
-        )
-    return Partition(origin, index, chosen, groups, rows, targets)
+        if len(new := np.setdiff1d(targets.labels, trained)):
+            log.warning(f"the training set lacks {_classes(new)} of {origin}; their bags count as errors")
+        if len(absent := np.setdiff1d(trained, targets.labels)):
+            log.warning(f"{origin} lacks {_classes(absent)}; its UAR is the mean over the others")
+    return Partition(origin, index, label, rows, columns, groups, targets, start)
 
 
-def _warn_of_shared_names(names: pl.Series, trained: pl.Series) -> None:
-    is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
-    if not is_listed and (n_shared := names.is_in(trained.implode()).sum()):
-        log.warning(
-            f"{n_shared:,} test bags have a name that training bags have too. Are they the same data? A row of "
-            f"{flag('-l')} labels only one of them, so names that are alike need their folders there"
-        )
+def _classes(classes: np.ndarray) -> str:
+    return f"the class{'es' * (len(classes) > 1)} {some(list(map(shown, classes)))}"
 
 
-def outer_folds(train: Partition, n_folds: Any, seed: int) -> list[Fold]:
-    """`n_folds` may also be a splitter."""
-    if hasattr(n_folds, "split"):
-        return given_folds(n_folds, train.targets, train.groups.heading)
-    if train.n_groups < n_folds:
-        raise XbowError(
-            f"{advice('-folds', n_folds)} needs as many groups, since the bags of one {train.groups.heading} stay "
-            f"together, but there are {train.n_groups}. Give fewer folds, or {flag('-test')}."
-        )
-    if train.groups.heading == "row":
+def _with_folds(train: Partition, rules: Rules) -> Protocol:
+    groups, targets, origin = train.groups, train.targets, train.origin
+    if isinstance(rules.folds, str):
+        folds = folds_of_column(train.columns.get(rules.folds.lower()), rules.folds, origin)
+        kept_apart = _apart_in_given_folds(train, folds, rules)
+    else:
+        if rules.groups is None:
+            check_no_other_groups(train.columns, groups, train.label.cells.gather(train.rows), origin)
+        if hasattr(rules.folds, "split"):
+            folds = given_folds(rules.folds, targets, groups.heading)
+        else:
+            _check_enough_groups(train, rules.folds)
+            folds = split(targets, rules.folds, rules.seed)
+        kept_apart = Apart(_apart_in_folds(train, len(folds)))
+    if groups.heading == ROWS:
         log.warning(
             "the bags have no names, so each counts as a recording of its own. If they are windows, the folds share "
             f"recordings and the score is too high: write them with {flag('-writeName')}"
         )
-    return split(train.targets, n_folds, seed)
+    if not targets.are_numbers:
+        lacking = [np.setdiff1d(targets.labels[fold.test], targets.labels[fold.train]) for fold in folds]
+        if len(classes := np.concatenate(lacking)):
+            log.warning(
+                f"only one fold has {_classes(classes)}. No model can learn and be tested on such a class, so its "
+                "bags count as errors. Is it mistyped?"
+            )
+    return Protocol(train, folds, kept_apart=kept_apart)
 
 
-@contextmanager
-def quiet_solvers() -> Iterator[None]:
-    """scikit-learn warns of small classes and early stops, which a search over folds and C meets as a rule."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
-        yield
+def _check_enough_groups(train: Partition, n_folds: int) -> None:
+    heading, _, links = train.groups
+    if train.n_groups < n_folds:
+        remedies = f"fewer folds, or {flag('-test')}" if train.n_groups > 1 else flag("-test")
+        if "recordings" in links:
+            remedies += f". {advice('-groups', heading)} or {advice('-groups', 'name')} keeps only those apart"
+        raise XbowError(
+            f"{advice('-folds', n_folds)} needs as many groups, since the bags of one {heading} stay together"
+            f"{_links(train.groups)}, but there are {train.n_groups}. Give {remedies}."
+        )
 
 
-def measured(
-    train: Partition,
-    test: Partition | None,
-    predicted: Predicted,
-    baseline: Predicted | None,
-    seed: int,
-    codebook_saw: str,
-) -> Score:
-    """`predicted` has a row for each bag of the test or, with folds, for each labelled training bag."""
-    scored = test or _labelled(train)
-    score = Score(
-        predictions=prediction_table(scored.index, scored.label.cells, predicted.table, train.label.type),
-        choices=predicted.choices,
-        n_train=len(train.rows),
-        n_test=len(scored.rows),
-        folds=None if test else len(predicted.choices),
-        kept_apart=_apart_from_test(train, test) if test else _apart_in_folds(train, len(predicted.choices)),
-        codebook_saw=codebook_saw,
-    )
-    if not len(scored.rows):
-        return score
-    truth, guesses = scored.targets.labels, _guesses(predicted, scored)
-    classes: dict[str, Any] = {} if scored.targets.are_numbers else confusion_of(truth, guesses)
-    return replace(
-        score,
-        measures=evaluate(truth, guesses),
-        intervals=intervals(scored.targets, guesses, seed),
-        chance=chance(truth),
-        baseline=evaluate(truth, _guesses(baseline, scored)) if baseline else {},
-        by_recording=_by_recording(scored, predicted.table[scored.rows]),
-        **classes,
-    )
-
-
-def _labelled(train: Partition) -> Partition:
-    label = train.label._replace(cells=train.label.cells.gather(train.rows))
-    return replace(train, index=train.index[train.rows], label=label, rows=np.arange(len(train.rows)))
-
-
-def _guesses(predicted: Predicted, scored: Partition) -> np.ndarray:
-    guesses = predicted.table[PREDICTION].gather(scored.rows).to_numpy()
-    return guesses if scored.targets.are_numbers else guesses.astype(str)
-
-
-def _by_recording(scored: Partition, table: pl.DataFrame) -> Figures:
-    """Where each recording has one label for its several windows, predict it by their mean scores."""
-    if not has_names(scored.index):
-        return {}
-    bags = table.with_columns(name=scored.index["name"].gather(scored.rows), truth=scored.targets.labels)
-    n_names = bags["name"].n_unique()
-    if n_names == len(bags) or bags.select("name", "truth").n_unique() > n_names:
-        return {}
-    columns = [column for column in table.columns if column.startswith(SCORE)]
-    means = bags.group_by("name", maintain_order=True).agg(
-        pl.col("truth").first(), *(pl.nth(bags.get_column_index(c)).mean() for c in columns or [PREDICTION])
-    )
-    classes = tuple(column.removeprefix(SCORE) for column in columns)
-    guesses = decide(classes, means.drop("name", "truth").fill_null(-np.inf).to_numpy())
-    return evaluate(means["truth"].to_numpy().astype(scored.targets.labels.dtype), guesses)
+def _links(groups: Groups) -> str:
+    return f", joined where they share {' or '.join(groups.links)}" if groups.links else ""
 
 
 def _apart_in_folds(train: Partition, n_folds: int) -> str:
     heading = train.groups.heading
-    if heading == "row":
-        return "nothing but the bags themselves, which have no names"
+    if heading == ROWS:
+        return f"nothing but the bags themselves, which have no names. {_UNKNOWN_PEOPLE}"
     how = "one left out at a time" if n_folds == train.n_groups else "each within one fold"
-    more = ". If a person has several recordings, give -groups" if heading in ("name", "recording") else ""
-    return f"{counted(train.n_groups, 'value')} of {heading}, {how}{more}"
+    noun = "group" if train.groups.links else "value"
+    return f"{counted(train.n_groups, noun)} of {heading}{_links(train.groups)}, {how}{_unknown_people(train)}"
 
 
-def _apart_from_test(train: Partition, test: Partition) -> str:
-    heading = test.groups.heading
-    if heading in ("row", "recording") or not has_names(train.index):
-        return "the test set, whose bags cannot be compared by name"
-    trained = train.groups.cells if heading == train.groups.heading else train.index["name"]
-    n_shared = test.groups.cells.unique().is_in(trained.implode()).sum()
-    shared = counted(int(n_shared), "value") if n_shared else "no value"
-    return f"the test set, which shares {shared} of {heading} with the training set"
+_UNKNOWN_PEOPLE = "It is not known whether a person is on both sides; -groups would say"
+
+
+def _unknown_people(train: Partition) -> str:
+    is_unknown = train.groups.heading in ("name", RECORDINGS) and not people_of(train.columns)
+    return f". {_UNKNOWN_PEOPLE}" * is_unknown
+
+
+def _apart_in_given_folds(train: Partition, folds: Sequence[Fold], rules: Rules) -> Apart:
+    """A corpus's own folds may share people, as a test set may, but no recording."""
+    index, numbers = train.index[train.rows], np.zeros(len(train.rows), int)
+    for number, fold in enumerate(folds):
+        numbers[fold.test] = number
+    recordings = recordings_of(index)
+
+    def n_crossing(cells: pl.Series) -> int:
+        pairs = pl.DataFrame({"value": cells, "fold": numbers}).drop_nulls().unique()
+        return pairs["value"].filter(pairs["value"].is_duplicated()).n_unique()
+
+    links = [*copies_of(index, recordings, are_sure=True), *[pl.Series(recordings.numbers)] * (rules.groups is None)]
+    if n_shared := max(map(n_crossing, links), default=0):
+        raise XbowError(
+            f"{advice('-folds', rules.folds)} puts {counted(n_shared, 'recording')}, or copies of one, into several "
+            "folds, so the score would be too high. Remove the copies, or give a number of folds. To allow parts of "
+            f"one recording in several folds, give {advice('-groups', rules.folds)}."
+        )
+    shared = {heading: n_crossing(cells) for heading, cells in _people(train, rules).items()}
+    return _in_words(f"the {len(folds)} values of {rules.folds}", shared, "the folds", ", which share no value of {}")
+
+
+def _people(part: Partition, rules: Rules) -> dict[str, pl.Series]:
+    heading = rules.groups_heading
+    return {heading: part.columns[heading]} if heading and heading in part.columns else people_of(part.columns)
+
+
+def _apart(train: Partition, test: Partition, rules: Rules, kind: str) -> Apart:
+    n_alike = _check_copies(train, test)
+    names = test.index["name"]
+    is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
+    if has_names(test.index) and not is_listed and (n_named := names.is_in(train.index["name"].implode()).sum()):
+        log.warning(
+            f"{n_named:,} {kind} bags have a name that training bags have too. Are they the same data? A row of "
+            f"{flag('-l')} labels only one of them, so names that are alike need their folders there"
+        )
+    shared = {
+        heading: int(test.columns[heading].unique().is_in(cells.implode()).sum())
+        for heading, cells in _people(train, rules).items()
+        if heading in test.columns
+    }
+    alike = f". {n_alike:,} of its bags are like training bags, as short ones may be by chance" * bool(n_alike)
+    apart = _in_words(f"the {kind} set", shared, f"the training and the {kind} set", ", which shares no value of {}")
+    return apart._replace(words=apart.words + alike)
+
+
+def _in_words(part: str, shared: dict[str, int], sides: str, sharing_none: str) -> Apart:
+    """`shared` has for each column of people how many of its values are on both sides."""
+    if not shared:
+        return Apart(f"{part}. {_UNKNOWN_PEOPLE}")
+    if not any(shared.values()):
+        return Apart(part + sharing_none.format(" or ".join(shared)))
+    shared = {heading: n_values for heading, n_values in shared.items() if n_values}
+    values = " and ".join(f"{counted(n_values, 'value')} of {heading}" for heading, n_values in shared.items())
+    log.warning(f"{sides} share {values}, so the score says little about new ones")
+    return Apart(f"{sides} share {values}, and only their recordings differ", shared)
+
+
+def _check_copies(train: Partition, test: Partition) -> int:
+    """Refuse a test set that has training recordings. Return how many of its bags may be alike by chance."""
+    are_shared = {kind: np.zeros(len(test.index), bool) for kind in (ALIKE, COPY)}
+    for column in set(train.index.columns) & set(test.index.columns):
+        if (kind := column.partition(":")[0] + ":") in are_shared:
+            known = train.index[column].gather(train.rows).drop_nulls()
+            are_shared[kind] |= test.index[column].is_in(known.implode()).fill_null(False).to_numpy()
+    n_alike = int(are_shared[ALIKE].sum())
+    copies = np.flatnonzero(are_shared[ALIKE if 2 * n_alike >= len(test.index) else COPY])
+    if len(copies):
+        name = test.index["name"][int(copies[0])] or f"number {copies[0] + 1}"
+        raise XbowError(
+            f"{test.origin} has {counted(len(copies), 'bag')} of recordings that are in the training set too, such as "
+            f"{shown(name)}, so its score would be too high. Remove them from one of the two."
+        )
+    if n_alike:
+        log.warning(f"{n_alike:,} of {len(test.index):,} bags of {test.origin} are the same as training bags")
+    return n_alike

@@ -11,6 +11,7 @@ import polars as pl
 from sklearn.metrics import confusion_matrix
 
 from xbow.core.errors import XbowError
+from xbow.evaluation.intervals import FEWEST_GROUPS
 from xbow.evaluation.metrics import METRICS, Figures, merit
 from xbow.evaluation.selection import Hyperparameters
 from xbow.model import Model
@@ -27,9 +28,9 @@ class Score:
     measures
         `accuracy` and `uar`, from 0 to 1, or `ccc`, `pearson` and `rmse`. Empty if no test bag has a label.
     intervals
-        Each measure's 95% interval, by a bootstrap over the groups.
+        Each measure's 95% interval, by the jackknife over the groups. Empty with fewer than five.
     chance
-        The measures of the best constant prediction.
+        The measures of a prediction from the training labels alone.
     baseline
         The measures of the plain mean and deviation of the frames, by the same protocol. Empty for bags and text.
     by_recording
@@ -44,6 +45,12 @@ class Score:
         The numbers of labelled training bags, of scored bags, and of folds.
     kept_apart, codebook_saw
         The protocol, in words.
+    shared
+        For each column of people that are on both sides, how many of them are.
+    devel
+        Beside a test set, the `Score` of the development set.
+    is_optimistic
+        Whether the model was chosen on the very bags that it is scored on.
 
     Examples
     --------
@@ -55,11 +62,14 @@ class Score:
 
     predictions: pl.DataFrame
     choices: list[Hyperparameters]
-    n_train: int
+    n_train: int | None
     n_test: int
-    folds: int | None
-    kept_apart: str
-    codebook_saw: str
+    folds: int | None = None
+    kept_apart: str = ""
+    codebook_saw: str = ""
+    shared: Mapping[str, int] = field(default_factory=dict)
+    is_optimistic: bool = False
+    devel: "Score | None" = None
     measures: Figures = field(default_factory=dict)
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     chance: Figures = field(default_factory=dict)
@@ -79,15 +89,21 @@ class Score:
     def to_dict(self) -> dict[str, Any]:
         """Return what -json writes: the measures, and all else but the predictions and the model."""
         left_out = {"measures", "predictions", "fitted"} | (set() if self.classes else {"classes", "confusion"})
-        return self.measures | {name: value for name, value in vars(self).items() if name not in left_out}
+        record = self.measures | {name: value for name, value in vars(self).items() if name not in left_out}
+        return record | {"devel": self.devel and self.devel.to_dict()}
 
     def __str__(self) -> str:
-        protocol = [self._choice(), f"Kept apart: {self.kept_apart}.", f"The codebook saw: {self.codebook_saw}."]
+        apart = "Not independent" if self.shared else "Kept apart"
+        protocol = [self._choice(), f"{apart}: {self.kept_apart}.", f"The codebook saw: {self.codebook_saw}."]
+        if self.is_optimistic:
+            protocol.append("These figures are optimistic: the model was chosen on the same bags.")
+        if self.measures and not self.intervals:
+            protocol.append(f"There is no interval, which needs {FEWEST_GROUPS} groups.")
         parts = ["\n".join(protocol), self._measures() if self.measures else "No test bag has a label to score it by."]
         if 0 < len(self.classes) <= WIDEST_CONFUSION:
             rows = [(name, *row) for name, row in zip(self.classes, self.confusion, strict=True)]
             parts.append(table([("true \\ predicted", *self.classes), *rows]))
-        return "\n\n".join(parts)
+        return "\n\n".join(["DEVELOPMENT SET", str(self.devel), "TEST SET", *parts] if self.devel else parts)
 
     def __repr__(self) -> str:
         return f"<Score: {sentence(self.measures) or 'no labels'}>"
@@ -99,6 +115,8 @@ class Score:
         printer.text(str(self))
 
     def _choice(self) -> str:
+        if not self.choices:
+            return f"{len(self.predictions):,} bags, predicted by a saved model"
         [(choice, n_folds)] = Counter(map(as_options, self.choices)).most_common(1)
         if self.folds:
             return f"{self.n_test:,} bags in {self.folds} folds; {n_folds} of the folds chose {choice}"
@@ -155,11 +173,14 @@ def table(rows: Sequence[Sequence[object]]) -> str:
 
 
 def sweep_table(scores: Mapping[tuple[int, int], Score]) -> str:
-    """Return a row for each size and number of assignments, and then the best of them."""
+    """Return a row for each size and number of assignments, and then the report of the best."""
     rows = [
         {"size": size, "a": n} | figures(score.measures) | {"scaling": choice["scaling"], "C": format(choice["C"], "g")}
         for (size, n), score in scores.items()
         for choice in score.choices
     ]
     size, n = max(scores, key=lambda point: merit(scores[point].measures))
-    return f"{table([list(rows[0]), *(list(row.values()) for row in rows)])}\n\nbest: -size {size} -a {n}"
+    return (
+        f"{table([list(rows[0]), *(list(row.values()) for row in rows)])}\n\nbest: -size {size} -a "
+        f"{n}\n{scores[size, n]}"
+    )

@@ -1,135 +1,168 @@
-"""Scoring: for each fold, fit on some of the training data and predict the rest. A test set is one such fold."""
+"""Scoring: fit on some bags and predict others, once for each fold or partition."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from xbow.codebooks.codebook import Codebook
 from xbow.core import log
-from xbow.core.arrays import Ints, Matrix
-from xbow.core.layout import width_of
+from xbow.core.arrays import Ints, Matrix, stacked
 from xbow.core.settings import Settings
-from xbow.encoding.moments import Moments
-from xbow.encoding.pipeline import Pipeline
+from xbow.encoding.domain import moments_of
 from xbow.engine.corpus import Corpus
 from xbow.evaluation.folds import Fold
 from xbow.evaluation.grid import grid_points
-from xbow.evaluation.protocol import Partition, Predicted, measured, quiet_solvers
+from xbow.evaluation.measuring import Predicted, measured
+from xbow.evaluation.metrics import constant_of
+from xbow.evaluation.protocol import Partition, Protocol
 from xbow.evaluation.report import Score
-from xbow.evaluation.selection import Candidate, Search, fit_best
+from xbow.evaluation.selection import Candidate, Hyperparameters, Search, fit_best, fit_best_for
 from xbow.kernels.parallel import imap
 from xbow.model import Model
 
-# Given the bags to train on, and those of the same partition to test on or else None, the ways to make their values.
-Candidates = Callable[[Ints, Ints | None], Iterable[Candidate]]
+# Given the bags to learn from, those to predict and what has been chosen already: the ways to make their values.
+Candidates = Callable[[Ints, Ints, Hyperparameters], Iterable[Candidate]]
+NO_BAGS = np.zeros(0, int)
 
 
-class Protocol(NamedTuple):
-    train: Partition
-    test: Partition | None  # or else there are folds
-    folds: list[Fold]  # of the training bags that have a label
-    search: Search
+class Outcome(NamedTuple):
+    devel: Predicted | None
+    scored: Predicted | None  # of the folds or the test set
+    model: Callable[[], Model]  # of all training data. It may have yet to be fitted
+
+
+def of_bags(values: Matrix) -> Candidates:
+    """`values` are those of all partitions, one after the other."""
+    return lambda train, test, chosen: [Candidate(values[train], values[test])]
+
+
+def of_frames(corpus: Corpus, settings: Mapping[str, Settings], grid: Sequence[Sequence[int]]) -> Candidates:
+    """Every step is learned from the training bags' frames alone."""
+
+    def candidates(train: Ints, test: Ints, chosen: Hyperparameters) -> Iterator[Candidate]:
+        parts = [corpus.subset(train, test), *([corpus.subset(test)] if len(test) else [])]
+        own_grid = [[int(chosen[key])] if key in chosen else own for key, own in zip(("size", "a"), grid, strict=True)]
+        for size, n_nearest, model, bags in grid_points(parts, settings, *own_grid):
+            point = {key: value for key, value in (("size", size), ("a", n_nearest)) if value}
+            yield Candidate(bags[0].values, bags[-1].values[: len(test)], dict(point), model)
+
+    return candidates
+
+
+@contextmanager
+def quiet_solvers() -> Iterator[None]:
+    """scikit-learn warns of small classes and early stops, which a search over folds and C meets as a rule."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
+        yield
 
 
 @quiet_solvers()
-def score_bags(protocol: Protocol, train: Matrix, test: Matrix | None, codebook_saw: str) -> Score:
-    predicted, _ = _predict(protocol, _given_bags(train, test), in_parallel=True)
-    return measured(protocol.train, protocol.test, predicted, None, protocol.search.seed, codebook_saw)
+def run(protocol: Protocol, candidates: Candidates, search: Search, *, in_parallel: bool = True) -> Outcome:
+    train, devel, test = protocol.train, protocol.devel, protocol.test
+    of_devel, chosen = None, Hyperparameters()
+    if devel:
+        ways = candidates(train.rows, _bags(devel), chosen)
+        best, predictor = fit_best_for(ways, train.targets, devel.rows, devel.targets, search)
+        of_devel = Predicted(predictor.predict(best.test), [best.chosen], constant_of(train.targets.labels))
+        train, chosen = train.joined(devel), best.chosen
+        search = Search([str(chosen["scaling"])], [float(chosen["C"])], search.seed)
+
+    fit = partial(_fit, train, lambda own, others: candidates(own, others, chosen), search)
+    everything = np.arange(len(train.rows))
+    if test:
+        predicted, model = fit(everything, _bags(test))
+        return Outcome(of_devel, predicted, lambda: model)
+    of_folds = _by_folds(train, protocol.folds, fit, in_parallel) if protocol.folds else None
+    return Outcome(of_devel, of_folds, quiet_solvers()(lambda: fit(everything, NO_BAGS)[1]))
 
 
-@quiet_solvers()
-def score_frames(
-    protocol: Protocol,
-    corpora: Sequence[Corpus],
-    settings: Mapping[str, Settings],
-    grid: tuple[Sequence[int], Sequence[int]],
-    *,
-    in_parallel: bool,
-) -> tuple[Score, Callable[[], Model]]:
-    """Learn every step from a training part alone. Also return what gives the model of all training data.
-
-    `corpora` are the training one, and the test one if there is one.
-    """
-    corpus, *tests = corpora
-
-    def candidates(train: Ints, test: Ints | None) -> Iterator[Candidate]:
-        others = tests if test is None else [corpus.subset(test)]
-        for size, n_nearest, model, bags in grid_points([corpus.subset(train, test), *others], settings, *grid):
-            chosen = {flag: value for flag, value in (("size", size), ("a", n_nearest)) if value}
-            yield Candidate(bags[0].values, bags[1].values if others else None, dict(chosen), model)
-
-    predicted, model = _predict(protocol, candidates, in_parallel=in_parallel)
-    part = "the training set" if tests else "each fold's training part"
-    score = measured(
-        protocol.train, protocol.test, predicted, _baseline(protocol, corpora), protocol.search.seed, _saw(corpus, part)
-    )
-
-    @quiet_solvers()
-    def final_model() -> Model:
-        return model or _fitted(protocol, candidates, np.arange(len(protocol.train.rows)), None)[2]
-
-    return score, final_model
+def _bags(part: Partition) -> Ints:
+    return part.start + np.arange(len(part.index))
 
 
-def _given_bags(train_values: Matrix, test_values: Matrix | None) -> Candidates:
-    return lambda train, test: [Candidate(train_values[train], test_values if test is None else train_values[test])]
+def _fit(
+    train: Partition, candidates: Callable[[Ints, Ints], Iterable[Candidate]], search: Search, own: Ints, test: Ints
+) -> tuple[Predicted, Model]:
+    """Learn from some of the labelled training bags, and predict the bags `test`."""
+    targets = train.targets.take(own)
+    best, predictor = fit_best(candidates(train.rows[own], test), targets, search)
+    constant = constant_of(targets.labels)
+    predictor = replace(predictor, heading=train.label.heading, label_type=train.label.type, constant=constant)
+    table = predictor.predict(best.test) if len(test) else pl.DataFrame()
+    return Predicted(table, [best.chosen], constant), replace(best.model or Model({}), predictor=predictor)
 
 
-def _fitted(
-    protocol: Protocol, candidates: Candidates, train: Ints, test: Ints | None
-) -> tuple[Candidate, pl.DataFrame, Model]:
-    """Return the best candidate, its predictions if it has test bags, and its model with the predictor."""
-    rows, label = protocol.train.rows, protocol.train.label
-    ways = candidates(rows[train], None if test is None else rows[test])
-    best, predictor = fit_best(ways, protocol.train.targets.take(train), protocol.search)
-    predictor = replace(predictor, heading=label.heading, label_type=label.type)
-    predictions = pl.DataFrame() if best.test is None else predictor.predict(best.test)
-    return best, predictions, replace(best.model or Model({}), predictor=predictor)
+def _by_folds(
+    train: Partition, folds: Sequence[Fold], fit: Callable[[Ints, Ints], tuple[Predicted, Model]], in_parallel: bool
+) -> Predicted:
+    heard: set[str] = set()
+
+    def predict(fold: Fold) -> Predicted:
+        with log.hidden(), log.repeating(heard):
+            return fit(fold.train, train.rows[fold.test])[0]
+
+    results = list(log.track((imap if in_parallel else map)(predict, folds), "scoring", len(folds)))
+    names = [number if fold.name is None else fold.name for number, fold in enumerate(folds, 1)]
+    tables = [own.table.select(pl.lit(name).alias("fold"), pl.all()) for name, own in zip(names, results, strict=True)]
+    order = np.argsort(np.concatenate([fold.test for fold in folds]))
+    table = pl.concat(tables, how="diagonal_relaxed")[order]  # a fold's training part may lack a class
+    table = table.select(*table.columns[:2], *sorted(table.columns[2:]))
+    # Each fold has its own mean. Its commonest class, though, is often just the one that the fold took least of.
+    means = np.repeat([own.constant for own in results], [len(fold.test) for fold in folds])[order]
+    constant = means if train.targets.are_numbers else constant_of(train.targets.labels)
+    return Predicted(table, [own.choices[0] for own in results], constant)
 
 
-def _predict(protocol: Protocol, candidates: Candidates, *, in_parallel: bool) -> tuple[Predicted, Model | None]:
-    if protocol.test:
-        best, predictions, model = _fitted(protocol, candidates, np.arange(len(protocol.train.rows)), None)
-        return Predicted(predictions, [best.chosen]), model
-
-    def run(fold: Fold) -> Predicted:
-        with log.hidden(), log.muted():
-            best, predictions, _ = _fitted(protocol, candidates, *fold)
-        return Predicted(predictions, [best.chosen])
-
-    folds = protocol.folds
-    results = list(log.track((imap if in_parallel else map)(run, folds), "scoring", len(folds)))
-    tables = [result.table.select(pl.lit(number).alias("fold"), pl.all()) for number, result in enumerate(results, 1)]
-    table = pl.concat(tables, how="diagonal")  # a fold's training part may lack a class
-    table = table[np.argsort(np.concatenate([fold.test for fold in folds]))]
-    choices = [result.choices[0] for result in results]
-    return Predicted(table.select(*table.columns[:2], *sorted(table.columns[2:])), choices), None
-
-
-def _baseline(protocol: Protocol, corpora: Sequence[Corpus]) -> Predicted | None:
+def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -> Outcome | None:
     """Predict by the plain mean and deviation of the frames. They learn nothing, so their bags serve all folds."""
-    pipelines = {}
-    for name, stream in corpora[0].streams.items():
-        origins = {number: np.zeros((1, width_of(own)), np.float32) for number, own in stream.groups.items()}
-        if encodings := tuple(Moments(Codebook(word), number) for number, word in origins.items()):
-            pipelines[name] = Pipeline(stream.intake, encodings=encodings)
+    pipelines = {name: moments_of(stream) for name, stream in corpora[0].streams.items() if stream.groups}
     if not pipelines:
         return None
-    with log.muted() if protocol.test else nullcontext():
-        train, *tests = (Model(pipelines).transform(corpus).values for corpus in corpora)
+    with log.muted():
+        values = stacked([Model(pipelines).transform(corpus).values for corpus in corpora])
     # It has no input scaling, so it may always scale its columns instead.
-    scalings = list(dict.fromkeys([*protocol.search.scalings, "standardize"]))
-    plain = protocol._replace(search=protocol.search._replace(scalings=scalings, n_candidates=1))
-    return _predict(plain, _given_bags(train, tests[0] if tests else None), in_parallel=True)[0]
+    scalings = list(dict.fromkeys([*search.scalings, "standardize"]))
+    return run(protocol, of_bags(values), search._replace(scalings=scalings, n_candidates=1))
 
 
-def _saw(corpus: Corpus, part: str) -> str:
+def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, codebook_saw: str) -> Score:
+    """Return the score of the folds or the test set. With neither, it is that of the development set."""
+    train, devel = protocol.train, None
+    if protocol.devel and outcome.devel:
+        devel = measured(
+            protocol.devel, outcome.devel, baseline and baseline.devel, train.targets.labels, train.label.type
+        )
+        devel = replace(
+            devel,
+            kept_apart=protocol.devel_kept_apart.words,
+            shared=protocol.devel_kept_apart.shared,
+            codebook_saw=codebook_saw,
+            is_optimistic=True,
+        )
+        if not outcome.scored:
+            return devel
+        train = train.joined(protocol.devel)
+        codebook_saw = codebook_saw.replace("training set", "training and the development set")
+    assert outcome.scored
+    scored = protocol.test or _labelled(train)
+    score = measured(scored, outcome.scored, baseline and baseline.scored, train.targets.labels, train.label.type)
+    score = replace(score, kept_apart=protocol.kept_apart.words, shared=protocol.kept_apart.shared)
+    return replace(score, folds=len(protocol.folds) or None, codebook_saw=codebook_saw, devel=devel)
+
+
+def _labelled(train: Partition) -> Partition:
+    label = train.label._replace(cells=train.label.cells.gather(train.rows))
+    return replace(train, index=train.index[train.rows], label=label, rows=np.arange(len(train.rows)))
+
+
+def what_was_seen(protocol: Protocol, corpus: Corpus) -> str:
     headings = {stream.intake.standardize_by for stream in corpus.streams.values()}
-    scaled = "".join(
-        f". Each {heading} is scaled by all its own frames, without labels" for heading in headings if heading
-    )
-    return f"{part} alone{scaled}"
+    scaled = [f". Each {heading} is scaled by all its own frames, without labels" for heading in headings if heading]
+    part = "each fold's training part" if protocol.folds else "the training set"
+    return f"{part} alone{''.join(scaled)}"

@@ -1,13 +1,13 @@
-"""Choosing a model by inner folds of the training bags, and fitting it to all of them."""
+"""Choosing a model by inner folds of the training bags or by a development set, and fitting it to all of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from xbow.core.arrays import Matrix
+from xbow.core.arrays import Ints, Matrix
 from xbow.core.log import track
 from xbow.encoding.predictor import Predictor, decide
 from xbow.evaluation.folds import Fold, split
@@ -38,7 +38,7 @@ class Candidate(NamedTuple):
     """One way to make the bags, learned from the training part."""
 
     train: Matrix
-    test: Matrix | None = None
+    test: Matrix
     chosen: Hyperparameters = {}  # noqa: RUF012 - it is never changed
     model: Model | None = None
 
@@ -59,6 +59,22 @@ def fit_best(candidates: Iterable[Candidate], targets: Targets, search: Search) 
     return best, design.fit(targets, float(best.chosen["C"]))
 
 
+def fit_best_for(
+    candidates: Iterable[Candidate], targets: Targets, rows: Ints, devel: Targets, search: Search
+) -> tuple[Candidate, Predictor]:
+    """The same, but chosen by these rows of each candidate's test bags, which are a development set."""
+
+    def rated(candidate: Candidate) -> Iterator[tuple[float, Candidate, Predictor]]:
+        for scaling in search.scalings:
+            design = Design(candidate.train, scaling)
+            for cost, predictor in zip(search.costs, imap(partial(design.fit, targets), search.costs), strict=True):
+                guesses = decide(predictor.classes, predictor.scores(candidate.test[rows]))
+                chosen = {**candidate.chosen, "scaling": scaling, "C": float(cost)}
+                yield merit(evaluate(devel.labels, guesses)), candidate._replace(chosen=chosen), predictor
+
+    return max(chain.from_iterable(map(rated, candidates)), key=lambda rating: rating[0])[1:]
+
+
 def _inner_folds(targets: Targets, seed: int) -> list[Fold]:
     folds = split(targets, INNER_FOLDS, seed)
     return folds[: 1 + np.cumsum([len(fold.test) for fold in folds]).searchsorted(ENOUGH_HELD_OUT)]
@@ -68,7 +84,7 @@ def _merits(designs: list[Design], targets: Targets, folds: list[Fold], costs: S
     """Return the merit of each design with each cost."""
 
     def run(job: tuple[Fold, Design]) -> list[np.ndarray]:
-        (train, test), design = job
+        (train, test, _), design = job
         predictors = fit(design.rows[train], targets.take(train), costs)
         return [decide(predictor.classes, predictor.scores(design.rows[test])) for predictor in predictors]
 

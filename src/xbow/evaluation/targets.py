@@ -1,4 +1,4 @@
-"""What is to be predicted: which label, whether it is a class or a number, and which bags belong together."""
+"""What is to be predicted: which label, and whether it is a class or a number."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,13 +8,13 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Ints, Matrix
-from xbow.core.bags import column_headed, has_names, label_columns, metadata_columns
+from xbow.core.bags import label_columns
 from xbow.core.errors import XbowError, advice, flag, nearest, shown, some
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_measurements
 from xbow.schema.choice import is_match, label_number, numbered_label
-from xbow.schema.headings import is_person
+from xbow.schema.headings import has_person
 
-MOST_CLASSES = 20  # more whole numbers than this may as well be ages or ratings
+MOST_CLASSES = 10  # more whole numbers than this may as well be ages or ratings
 FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
 OUTER_COLUMNS = 8
 
@@ -23,11 +23,6 @@ class Label(NamedTuple):
     heading: str
     cells: pl.Series  # null where it is not known
     type: str = "text"
-
-
-class Groups(NamedTuple):
-    heading: str  # what they are, for the report
-    cells: pl.Series
 
 
 @dataclass(eq=False)
@@ -65,7 +60,7 @@ def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: ob
                 f"{nearest(str(given), headings)!r}?"
             )
     else:
-        places = [place for place in places if not is_person(headings[place])] or places
+        places = [place for place in places if not has_person(headings[place])] or places
     if len(places) > 1:
         found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
         raise XbowError(
@@ -94,37 +89,9 @@ def task_of(labels: pl.Series, given: str | None, origin: str) -> str:
     return "classes"
 
 
-def groups_of(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: str | None, label: Label) -> Groups | None:
-    """Return the column that was asked for, or None if it is not there. Unasked, speakers or else the recordings."""
-    headings = [column.removeprefix("meta:") for column in metadata_columns(index)] + [own.heading for own in labels]
-    people = [own for own in headings if is_person(own) and own.lower() != label.heading.lower()]
-    heading = given or next(iter(people), "name")
-    if heading == "name" and not has_names(index):
-        return _unnamed_groups(index)
-    cells = column_headed(index, labels, heading)
-    return None if cells is None else Groups(heading, cells)
-
-
-def _unnamed_groups(index: pl.DataFrame) -> Groups:
-    if "time" not in index:
-        return Groups("row", pl.Series(np.arange(len(index))))
-    starts_again = np.diff(index["time"].to_numpy(), prepend=np.inf) <= 0
-    return Groups("recording", pl.Series(np.cumsum(starts_again)))
-
-
-def to_targets(label: Label, groups: Groups, task: str, origin: str) -> tuple[Ints, Targets]:
-    """Return the bags that have a label, and their targets."""
-    rows = label.cells.is_not_null().arg_true().to_numpy()
-    labels, cells = label.cells.gather(rows), groups.cells.gather(rows)
-    if cells.has_nulls():
-        raise XbowError(
-            f"{origin}: {cells.null_count():,} labelled bags have no {groups.heading}, so they cannot be kept apart "
-            f"from the others. Fill it in, or give {advice('-groups', 'name')}."
-        )
+def to_targets(labels: pl.Series, groups: Ints, task: str, origin: str) -> Targets:
     values = as_measurements(labels, origin).to_numpy() if task == "numbers" else labels.to_numpy().astype(str)
-    numbers = cells.cast(pl.Int64, strict=False)  # a splitter then sees them in the order that scikit-learn would
-    cells = numbers if numbers.n_unique() == cells.n_unique() and not numbers.has_nulls() else cells
-    return rows, Targets(values, cells.rank("dense").to_numpy().astype(np.int64) - 1)
+    return Targets(values, groups)
 
 
 def check_not_leaked(values: Matrix, labels: pl.Series, origin: str) -> None:

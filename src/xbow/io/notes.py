@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from xbow.core.bags import BagBatches, label_columns
+from xbow.core.bags import BagBatches, has_names, label_columns, metadata_columns, time_columns
 from xbow.core.labels import LabelColumn
 
 NOTES_KEY = "xbow"
@@ -18,7 +18,29 @@ def notes_of(bags: BagBatches) -> dict[str, Any]:
         "labels": [label.heading for label in bags.label_columns],
         "columns": bags.meanings.to_list(),
         "fitted_to_labels": bags.is_fitted_to_labels,
-    }
+    } | _metadata(bags.index)
+
+
+def _metadata(index: pl.DataFrame) -> dict[str, Any]:
+    """It goes by name and, where it must, by time, so that it holds whatever another program does with the rows."""
+    columns = metadata_columns(index)
+    if not (columns and has_names(index)):
+        return {}
+    table = index.select("name", *columns).unique(maintain_order=True)
+    if table["name"].is_duplicated().any():
+        table = index.select("name", *time_columns(index), *columns)
+    return {"metadata": table.to_dict(as_series=False)}
+
+
+def _with_metadata(index: pl.DataFrame, noted: Mapping[str, list[Any]]) -> pl.DataFrame:
+    table = pl.DataFrame(dict(noted))
+    keys = ["name", *time_columns(table)]
+    if table.is_empty() or not set(keys) <= set(index.columns):
+        return index
+    new = [column for column in metadata_columns(table) if column not in index]
+    return index.join(
+        table.select(*keys, pl.col(new).cast(pl.String)).unique(keys), on=keys, how="left", maintain_order="left"
+    )
 
 
 def with_notes(bags: BagBatches, notes: Mapping[str, Any]) -> BagBatches:
@@ -26,6 +48,7 @@ def with_notes(bags: BagBatches, notes: Mapping[str, Any]) -> BagBatches:
     labels, meanings = notes.get("labels", []), notes.get("columns", [])
     return replace(
         bags,
+        index=_with_metadata(bags.index, notes.get("metadata", {})),
         fingerprint=str(notes.get("fingerprint", "")),
         label_columns=tuple(map(LabelColumn, labels))
         if len(labels) == len(label_columns(bags.index))

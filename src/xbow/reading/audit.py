@@ -10,8 +10,11 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Mask
+from xbow.core.bags import key_columns, metadata_column
 from xbow.core.errors import XbowError, advice, counted, flag
 from xbow.core.frames import Frames
+from xbow.core.labels import UNKNOWN, as_labels
+from xbow.core.layout import IGNORED
 from xbow.engine.blocks import KeptBlocks
 from xbow.io.readers.table import Sample
 from xbow.reading.blocks import KEPT_RUNS, MISSING, Findings
@@ -34,6 +37,7 @@ class Audit:
         self.renamed_files, self.named_files = set[int](), set[int]()
         self.names, self.tally = NameCheck(), Counter[str]()
         self.n_rows = self.n_names = 0
+        self.steady: dict[int, pl.DataFrame] = {}  # the runs of each unused column that has one value in each bag
 
     def see(self, findings: Findings) -> None:
         for column, runs in findings.runs.items():
@@ -56,6 +60,8 @@ class Audit:
         varying = self.varying | {column for column, own in runs.items() if _varies_in_bags(own)}
         later = {column: self._column(column, own) for column, own in runs.items()}
         self.schema, warnings = self.decision.settle(later, frozenset(varying), self.n_rows - self.n_names)
+        unused = set(self.schema.layout.columns(IGNORED)) - varying
+        self.steady = {column: own for column, own in runs.items() if column in unused}
         self.gaps = {column: problem for column, problem in self.gaps.items() if column in self.schema.layout.features}
         if self.gaps and self.schema.missing == "refuse":
             raise XbowError(next(iter(self.gaps.values())))
@@ -68,6 +74,8 @@ class Audit:
     def settled(self, blocks: KeptBlocks) -> KeptBlocks:
         """Take the columns that have turned out to be metadata out of the frames, and apply -missing to the others."""
         read, features = self.decision.schema.layout.features, self.schema.layout.features
+        if self.decision.needs.keeps_metadata:
+            blocks = replace(blocks, index=replace(blocks.index, names=self._with_metadata(blocks.index.names)))
         if features != read:
             blocks = blocks.changed(partial(_with_features, np.searchsorted(read, features)))
         if not self.gaps:
@@ -75,6 +83,15 @@ class Audit:
         whole = blocks.filtered(_is_whole)
         log.warning(MISSING.format(sum(blocks.sizes) - sum(whole.sizes)))
         return whole if self.schema.missing == "drop" else blocks.changed(_with_zeros)
+
+    def _with_metadata(self, names: pl.DataFrame) -> pl.DataFrame:
+        bags = names.select(key_columns(names)).hash_rows()
+        for column, runs in self.steady.items():
+            known, key = runs.drop_nulls("cell").unique("bag"), metadata_column(self.schema.layout.heading(column))
+            if key not in names and len(known):
+                cells = bags.replace_strict(known["bag"], as_labels(known["cell"]), default=UNKNOWN)
+                names = names.with_columns(cells.alias(key))
+        return names
 
     def _column(self, place: int, runs: pl.DataFrame) -> Column:
         """Return the column as its first runs show it, however many rows each had."""

@@ -15,6 +15,7 @@ from xbow.core.options import as_list
 from xbow.core.settings import SINGLE, Recipe, Settings
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.terms import Tokeniser, tokenise
+from xbow.engine import copies
 from xbow.engine.blocks import Change, Runner
 from xbow.engine.corpus import Corpus, Stream
 from xbow.engine.labels import Labels, left_over
@@ -83,6 +84,8 @@ class Inputs:
         for name, own in sources.items():
             stream = Stream(kept[name], own.intake, own.groups, segmenter, plan.ranges[name], own.schema.has_times)
             stream.is_summed = summings[name] is not None
+            if self.needs.is_scored and not summings[name]:
+                corpus.index = corpus.index.with_columns(copies.of_frames(name, stream))
             corpus.streams[name] = _scaled_by_group(stream, corpus)
         return corpus
 
@@ -177,6 +180,7 @@ def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool, groups:
     """
     corpora: list[Corpus] = []
     rows = None
+    all_rows = partitions[0].labels.table if partitions[0].labels else None
     for inputs in partitions:
         if corpora:
             like_the_first = {name: Pipeline(stream.intake) for name, stream in corpora[0].streams.items()}
@@ -184,7 +188,7 @@ def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool, groups:
         if share_labels and (labels := inputs.labels):
             is_last = len(corpora) == len(partitions) - 1
             labels = replace(labels, table=labels.table if rows is None else rows, has_later_rows=not is_last)
-            inputs = replace(inputs, labels=labels)
+            inputs = replace(inputs, labels=replace(labels, all_rows=all_rows))
         corpora.append(inputs.read())
         if share_labels and inputs.labels:
             rows = left_over(inputs.labels, corpora[-1].index["name"])
@@ -206,7 +210,7 @@ def _scaled_by_group(stream: Stream, corpus: Corpus) -> Stream:
     if not (heading and stream.groups):
         return stream
     labels = [label.heading for label in corpus.labels]
-    labels = [own for own in labels if not headings.is_person(own)] or labels
+    labels = [own for own in labels if not headings.has_person(own)] or labels
     if labels and all(is_match(heading, own) for own in labels):
         raise XbowError(
             f"{flag('-standardizeBy')} {heading} would scale the frames by their own label, and so give it away. Scale "

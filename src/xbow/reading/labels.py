@@ -128,6 +128,8 @@ def _of_tables(
     times = {} if name is None else sheet.find_times(name, options.label_times, has_windows=bool(options.window))
     labels, metadata = sheet.find_labels(name, times, options.label, needs)
     said = {f"label_{number}": column for number, column in enumerate(labels)} | metadata
+    others = sheet.find_others(name, [*said.values(), *times.values()]) if needs.keeps_metadata else {}
+    said |= others
 
     cells = {"name": sheet.names(name or STEM)} | _times(sheet, times, options, locate)
     cells |= {key: as_labels(sheet.cells[column]) for key, column in said.items()}
@@ -135,7 +137,7 @@ def _of_tables(
     if options.label_delay and labels and "time" not in rows and "start" not in rows:
         raise XbowError(f"{flag('-labelDelay')} shifts the times of labels, but {sheet.origin} has none. Leave it out.")
     if "start" in rows and "View" in (written or ()):  # Raven lists each selection once for each view
-        rows = rows.unique(list(cells), keep="first", maintain_order=True)
+        rows = rows.unique([key for key in cells if key not in others], keep="first", maintain_order=True)
     if written and name in written and not times:  # a first row is a header only if its name matches no bag
         above = {key: as_labels(pl.Series([written[column]])) for key, column in said.items()}
         rows = pl.concat([rows[:1].with_columns(name=pl.lit(name), **above), rows])
@@ -150,6 +152,7 @@ def _of_tables(
         tuple(map(sheet.head.label_column, labels)),
         locate,
         is_by_place=names is None,
+        unasked=tuple(others),
         headings=written if written and headings.say_something(written) else (),
         other_names={} if names is None or options.label_name else sheet.candidates,
     )

@@ -15,7 +15,7 @@ class StreamOptions(ExtractOptions, Settings):
 
 
 # The options that give data. With streams, each has its own.
-DATA = ("inputs", "test", "partitions")
+DATA = ("inputs", "devel", "test", "partitions")
 _OF_A_STREAM = {*DATA, *names_of(StreamOptions)} - {"window"}
 
 

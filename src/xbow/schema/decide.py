@@ -289,10 +289,18 @@ class Decision:
         for column in (column for column, role in enumerate(layout.roles) if role != FEATURE):
             heading = layout.heading(column)
             is_steady = not (rules and column in rules.varying)
-            is_group = self.needs.takes_group and headings.is_person(heading) and is_steady
+            # Where a bag has several rows, the audit finds the other columns that stay the same.
+            is_of_a_row = bool(rules and not rules.n_steps and self._is_metadata(column, layout, rules))
+            is_group = self.needs.keeps_metadata and (
+                (headings.has_person(heading) and is_steady and self.needs.is_scored) or is_of_a_row
+            )
             if is_group or any(is_match(wanted, heading) for wanted in self.needs.metadata):
                 metadata[metadata_column(heading)] = column
         return metadata | (bags.index_columns_in(self.table.head, layout) if self.needs.content is Content.BAGS else {})
+
+    def _is_metadata(self, column: int, layout: Layout, rules: Rules) -> bool:
+        finding = rules.findings.get(column)
+        return layout.roles[column] == IGNORED and finding is not None and finding.role is Role.METADATA
 
     def _clock(self, layout: Layout, *, is_final: bool) -> Clock | None:
         if TIME not in layout.roles:

@@ -32,6 +32,7 @@ _UNIT = f"( in)?( ({_SECONDS}|{_MILLISECONDS}))?"
 _PERSON = "speaker|subject|participant"
 _OUTCOME = r"\w*label\w*|class(es)?|targets?|arousal|valence|liking|emotions?|sentiment|ratings?|annotations?|diagnosis"
 _ID = f"ids?|uu?id|({_PERSON}|patient|spk|session|annotator)(s|id)?"
+_TRAIT = r"gender|sex|\bage\b|(speaker|subject|participant)age"
 _DESIGN = "k?fold|counter|gender|sex|partition"
 
 is_name = _is("name|file|file ?name")
@@ -45,9 +46,10 @@ is_count = _is("(.* )?(frames?|index|idx|frameindex|counter|row|n|no|nr|num|numb
 is_frame_number = _is("frame( ?(index|idx|no|nr|num|number))?")
 is_row_id = _is("row ?id")
 is_flag = _is("(is|has) .*|(.* )?flag")
-is_person = _is(f"({_PERSON})( id)?")
+is_person = _is(f"({_PERSON})s?( ?(id|no|nr|num|number|name|code|[ab\\d]))?")
 is_pandas_index = _is(r"|index|unnamed 0( \d+)?|(index )?level \d+")
 
+has_person = _is(f"(?!.*({_TRAIT})).*(speaker|subject(?!iv)|participant).*")  # also within a word, as in small letters
 has_label = _has("label|class|target")
 has_outcome = _has(_OUTCOME)  # what is predicted, and so never names a recording
 has_id = _is(f"(.* )?({_ID})( .*)?|(user|person|actor|trial|recording|segment)( ?id)?")

@@ -24,7 +24,8 @@ class Needs:
     takes_times: bool = False  # if there are any
     takes_labels: bool = True  # there is no label sheet
     metadata: tuple[str, ...] = ()  # the headings of columns that the bags' index needs
-    takes_group: bool = False  # a column of speakers, if there is one
+    keeps_metadata: bool = False  # all unused columns that have one value in each bag go into that index too
+    is_scored: bool = False  # a column of people is no label, and copies of a recording are looked for
     by_file: bool = False  # a name in two files makes two bags
     checks_names: bool = True  # it matters which rows make a bag
     sheet_headings: tuple[str, ...] = ()  # of all columns of -l

@@ -1,7 +1,7 @@
 """The columns of a label sheet: the one whose values match the input's names, its times, and its labels."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -164,7 +164,7 @@ class Sheet:
                 f"{self.origin}: expected a label after each name{' and time' if times else ''}. Add the column."
             )
         asked = [column for column in self.used if any(is_match(own, column.heading) for own in needs.metadata)]
-        people = [column for column in others if needs.takes_group and headings.is_person(column.heading)]
+        people = [column for column in others if needs.is_scored and headings.has_person(column.heading)]
         candidates = [column for column in others if column not in asked]
         labels = [column.place for column in [own for own in candidates if own not in people] or candidates]
         if candidates and given is not None:  # a sheet of metadata alone leaves -label to the input
@@ -176,6 +176,12 @@ class Sheet:
                 else [numbered_label(places, number, self.origin)]
             )
         return labels, {metadata_column(column.heading): column.place for column in (*asked, *people)}
+
+    def find_others(self, name: str | None, taken: Collection[int]) -> dict[str, int]:
+        """Return the columns that nothing uses, as metadata."""
+        taken = {*taken, *(self.places(name) if name and not _FIELD.search(name) else ())}
+        others = [column for column in self.used if column.place not in taken and not column.is_index]
+        return {metadata_column(column.heading): column.place for column in others if column.kind is not Kind.FRACTIONS}
 
 
 _COUNTER = 3  # the rank from which a column is whole numbers that nothing marks as names

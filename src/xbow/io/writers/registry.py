@@ -26,6 +26,7 @@ class Writer(NamedTuple):
     can_append: bool = False
     shares_labels: bool = False  # among several files, it gets one of several labels
     leaves_out_zeros: bool = False
+    has_notes: bool = False  # it keeps the metadata
     bytes_a_value: int = 0  # at least
     check_labels: Callable[[pl.DataFrame, str], None] = lambda index, path: None  # before the long work
 
@@ -34,8 +35,8 @@ WRITERS = {
     ".arff": Writer(write_arff, can_append=True, bytes_a_value=2),
     ".csv": Writer(write_csv, can_append=True, shares_labels=True, bytes_a_value=2),
     ".libsvm": Writer(write_libsvm, True, shares_labels=True, leaves_out_zeros=True, check_labels=check_libsvm_labels),
-    ".parquet": Writer(write_parquet),
-    ".npz": Writer(write_npz),
+    ".parquet": Writer(write_parquet, has_notes=True),
+    ".npz": Writer(write_npz, has_notes=True),
 }
 
 
