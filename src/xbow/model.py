@@ -129,9 +129,11 @@ def fit_bag_steps(
     model: Model, corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False
 ) -> tuple[Model, BagBatches]:
     """Add the steps on bags. They learn from all of a stream's own bags, also from those without a label."""
-    pipelines, made = {}, {}
+    pipelines = {}
+    made = {}
     for name, pipeline in model.streams.items():
-        stream, steps = corpus.streams[name], []
+        stream = corpus.streams[name]
+        steps = []
         kinds = [kind for kind in steps_of(BagStep) if kind.is_wanted(settings[name])]
         learns = any(kind.learns for kind in kinds)
         with about(name):

@@ -68,7 +68,8 @@ def test_units_that_were_trained_on_their_labels_are_not_cross_validated(xbow, e
     xbow("-i llds.csv -l labels.csv -size 4 -writeName -o bags.arff")
     xbow(f"harmonium -real bags.arff -rounds 1 -B model -o train.{ending}")
     xbow.refuses(f"score -train train.{ending} -folds 2", "trained on its own labels")
-    xbow(f"harmonium -real bags.arff -b model -o test.{ending}")
+    xbow("-i llds.csv -l labels.csv -size 4 -a 2 -writeName -o others.arff")
+    xbow(f"harmonium -real others.arff -b model -o test.{ending}")
     assert set(read_bags(f"test.{ending}").index.columns) == {"name", "label_0", "prediction"}
     assert "accuracy" in xbow(f"score -train train.{ending} -test test.{ending}").out
 

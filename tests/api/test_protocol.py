@@ -79,7 +79,21 @@ def test_the_speakers_of_a_dialogue_stay_with_their_recording():
     ]
     turns = pl.concat(turns).drop("who")
     assert uar(frames, turns) < HONEST
-    assert uar(frames, turns, groups="speaker", folds=20) > CHEATING - 0.05
+    for groups, are_together in ((None, True), ("speaker", False)):
+        table = score(frames, labels=turns, folds=4, groups=groups, **QUICK).predictions
+        assert (table.select("name", "fold").n_unique() == 40) == are_together
+
+
+def test_people_on_both_sides_are_always_named(caplog):
+    sheet = SHEET.rename({"who": "speaker"})
+    assert score(FRAMES, labels=sheet, folds=4, groups="name", **QUICK).shared["speaker"] > 20
+    uar(sheet=SHEET.with_columns(fold=pl.int_range(96) % 4), folds="fold")
+    assert "share 24 values of who" in caplog.text
+
+
+def test_a_person_is_one_in_any_letter_case():
+    letters = pl.Series(["s", "S"] * 48)
+    assert uar(sheet=SHEET.select("name", "y", speaker=pl.lit(letters) + pl.col("who").cast(str))) < HONEST
 
 
 def test_another_column_of_the_labels_is_no_feature():

@@ -55,7 +55,8 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
     ((24, 50), ['clip24', 'clip25'])
     """
     asked = BagOptions.of({"inputs": inputs, **options})
-    paths, units = paths_of(*as_list(asked.output)), os.fspath(asked.units_to or "")
+    paths = paths_of(*as_list(asked.output))
+    units = os.fspath(asked.units_to or "")
     json = asked.svm_model and os.fspath(asked.svm_json or f"{Path(asked.svm_model).stem}.json")
     others = paths_of(units, json, asked.save_to)
     if not (with_bags or paths or others):

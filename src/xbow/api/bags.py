@@ -106,7 +106,8 @@ class Bags(BagBatches):
         """Return the same table for pandas."""
         import pandas
 
-        headings, table = value_headings(self.n_columns), as_data_frame(self.index, self.values)
+        headings = value_headings(self.n_columns)
+        table = as_data_frame(self.index, self.values)
         values = pandas.DataFrame(to_dense(self.values), columns=headings, copy=True)
         others = pandas.DataFrame(table.drop(headings).to_dict(as_series=False))
         return pandas.concat([others, values], axis=1)[table.columns]

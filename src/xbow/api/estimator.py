@@ -116,10 +116,12 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
         if SINGLE not in self._model.streams:
             raise XbowError("Units are the frames of one input, and streams have their own. Fit each stream alone.")
         with self._found(X, self._model, Needs(takes_labels=False), window=None) as found:
-            corpus, repeats = found.read(), Repeats()
+            corpus = found.read()
+            repeats = Repeats()
             blocks = self._model.streams[SINGLE].units(corpus.streams[SINGLE])
             table = pl.concat(units_table(repeats.without(units) if collapse else units) for units in blocks)
-        by_name, none = table.partition_by("name", as_dict=True), table.clear()
+        by_name = table.partition_by("name", as_dict=True)
+        none = table.clear()
         words = [by_name.get((name,), none).drop("name").to_numpy().copy() for name in corpus.index["name"]]
         return [own[:, 0] if own.shape[1] == 1 else own for own in words]
 
@@ -159,7 +161,10 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
-        inputs.two_d_array, inputs.three_d_array, inputs.string, inputs.dict = False, True, True, True
+        inputs.two_d_array = False
+        inputs.three_d_array = True
+        inputs.string = True
+        inputs.dict = True
         inputs.allow_nan = self.missing != "refuse"
         tags.target_tags.required = bool(self.supervised)
         tags.transformer_tags.preserves_dtype = ["float32"]

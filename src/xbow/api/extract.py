@@ -37,7 +37,9 @@ def write_frames(**options: Any) -> None:
     asked = ExtractingOptions.of(options)
     table_format(path := os.fspath(asked.output or ""))
     with Staging() as staging, extracting(asked) as (blocks, source):
-        n_features, n_labels, n_frames = len(source.intake.layout.features), len(source.schema.labels), 0
+        n_features = len(source.intake.layout.features)
+        n_labels = len(source.schema.labels)
+        n_frames = 0
         roles = NAME + TIME * source.schema.has_times + FEATURE * n_features + LABEL * n_labels
         with table_writer(staging, path, {"roles": roles, "extraction": source.intake.extraction}) as add:
             for block in blocks:
@@ -48,7 +50,9 @@ def write_frames(**options: Any) -> None:
 
 def frame_table(block: Frames, source: Source) -> pl.DataFrame:
     """Return the name, the time if there is one, the features, and any labels."""
-    layout, names, labels = source.intake.layout, block.names[block.recordings], label_columns(block.names)
+    layout = source.intake.layout
+    names = block.names[block.recordings]
+    labels = label_columns(block.names)
     features = pl.DataFrame(block.features, [layout.heading(column) for column in layout.features], orient="row")
     times = [pl.Series("time", block.times)] if source.schema.has_times else []
     after = [names[column].alias(heading) for column, heading in zip(labels, label_headings(len(labels)), strict=True)]

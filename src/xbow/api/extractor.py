@@ -95,7 +95,9 @@ class Extractor(BaseEstimator, ThreadOptions, ExtractOptions, ColumnOptions):  #
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags = TransformerTags(preserves_dtype=[])
-        tags.requires_fit, tags.input_tags.two_d_array, tags.input_tags.string = False, False, True
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
         return tags
 
     def _asked(self, inputs: Any) -> ExtractingOptions:

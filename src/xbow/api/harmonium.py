@@ -218,7 +218,8 @@ def _train(samples: Samples, asked: HarmoniumOptions) -> HarmoniumModel:
 
 
 def _hidden_bags(samples: Samples, hidden: Floats, predicted: pl.Series | None, model: HarmoniumModel) -> BagBatches:
-    index, labels = samples.index, tuple[LabelColumn, ...]()
+    index = samples.index
+    labels = tuple[LabelColumn, ...]()
     if not has_names(index):  # Parquet and .npz always have names
         index = index.with_columns(name=pl.int_range(1, len(index) + 1).cast(pl.String))
     if predicted is not None or samples.label.cells.count():

@@ -66,14 +66,16 @@ def inspect(codebook: ModelLike | None = None, inputs: Any = None, **options: An
     300
     """
     asked = InspectOptions.of({"codebook": codebook, "inputs": inputs, **options})
-    stored, plots = paths_of(codebook), paths_of(asked.plot)
+    stored = paths_of(codebook)
+    plots = paths_of(asked.plot)
     picture = import_extra("xbow.evaluation.picture", "plot") if plots else None
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
         model = stored_model(asked)
         has_frames = any(own.inputs is not None for own in asked.by_stream().values())
         found = find_inputs(asked, runner, model, skip=stored) if has_frames else None
         check_outputs(plots, found.paths if found else stored)
-        encodings, origin = titled_encodings(model.streams), stored[0] if stored else "The model"
+        encodings = titled_encodings(model.streams)
+        origin = stored[0] if stored else "The model"
         if picture and not (found or any(encoding.number for encoding in encodings.values())):
             raise XbowError(f"{origin} has terms only, which have no map. Give {flag('-i')}, to draw their usage.")
         if picture and len(encodings) > MOST_DRAWN:

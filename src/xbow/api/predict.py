@@ -82,7 +82,8 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
     for path in paths_of(asked.output):
         table_format(path)
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
-        model, stored = applied_model(asked), paths_of(asked.codebook)
+        model = applied_model(asked)
+        stored = paths_of(asked.codebook)
         if (predictor := model.predictor) is None:
             raise XbowError(
                 f"{stored[0] if stored else 'This'} is a codebook, and has no model that predicts. Make one with xbow "
@@ -92,7 +93,9 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         found = find_inputs(timed, runner, model, needs=scoring_needs(asked.groups), skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
         corpus = found.read(needs_frames=bool(predictor.domains)).listed()
-        bags, tables, blanks = model.transform(corpus), [], []
+        bags = model.transform(corpus)
+        tables = []
+        blanks = []
         for values in bags.batches:
             tables.append(predictor.predict(values))
             blanks.append(are_blank(model, values))
@@ -101,7 +104,8 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         is_unlike = judged(misfits, corpus, asked.any_input)
         found.check_unchanged()
 
-        guesses, label = pl.concat(tables), _label(bags, predictor.heading)
+        guesses = pl.concat(tables)
+        label = _label(bags, predictor.heading)
         kept = guesses.select(pl.when(pl.lit(pl.Series(~is_unlike))).then(pl.all()))
         table = prediction_table(bags.index, label, kept, predictor.label_type)
         has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
@@ -115,7 +119,9 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
             if score is None:
                 raise XbowError(NO_LABELS)
             write_json(staging, path, score.to_dict())
-    log.info(counted(len(table), "prediction") + (f"; wrote {', '.join(written)}" if written else ""))
+    log.info(
+        counted(len(table) - int(is_unlike.sum()), "prediction") + (f"; wrote {', '.join(written)}" if written else "")
+    )
     return table, score
 
 

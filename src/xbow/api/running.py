@@ -76,7 +76,9 @@ def stored_model(options: CodebookOptions) -> Model:
 
 def applied_model(options: CodebookOptions) -> Model:
     """Return the model of -b, with what the options may still say."""
-    model, by_stream, pipelines = stored_model(options), options.by_stream(), {}
+    model = stored_model(options)
+    by_stream = options.by_stream()
+    pipelines = {}
     numbers = {name: [encoding.number for encoding in own.encodings] for name, own in model.streams.items()}
     check_spare_values(by_stream, {name: max(own) for name, own in numbers.items()})
     is_centres = any(map(holds_centres, paths_of(options.codebook)))
@@ -140,7 +142,8 @@ def _agrees(name: str, settings: Settings, pipeline: Pipeline, stored: object) -
 
 def _for_centres(pipeline: Pipeline, settings: Settings) -> Pipeline:
     """An array has nothing but words, so the settings say how frames are added up in them."""
-    [stored], recipe = pipeline.word_encodings, settings.recipe(1)
+    [stored] = pipeline.word_encodings
+    recipe = settings.recipe(1)
     if recipe.gmm or encoding_class(recipe.encode).needs_mixture:
         raise XbowError(
             f"An array of words has no mixture for {flag('-gmm')} or {advice('-encode', 'fisher')}. Give "

@@ -37,7 +37,9 @@ from xbow.reading.labels import label_files, with_groups
 
 OTHERS = ("devel", "test")  # the options that give the other partitions
 PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames take no more than this together
-UNKNOWN_CODEBOOK = "frames that these bags do not tell. With -i, xbow learns it from each training part alone"
+UNKNOWN_CODEBOOK = (
+    "unknown frames, perhaps those of the scored bags too. With -i, xbow learns it from each training part alone"
+)
 
 
 @documented(ScoreOptions)
@@ -162,7 +164,8 @@ def _score_bag_files(asked: ScoreOptions, kinds: list[str], written: list[str]) 
         origin, train = read_labelled(asked.train, "train", asked, needs)
     needs = replace(needs, takes_labels=not (sheet and sheet.columns))
 
-    origins, parts = [origin], [with_labels(train, sheet and replace(sheet, has_later_rows=bool(kinds)), origin)]
+    origins = [origin]
+    parts = [with_labels(train, sheet and replace(sheet, has_later_rows=bool(kinds)), origin)]
     for kind in kinds:
         if sheet:
             rows = left_over(sheet, parts[-1].index["name"])

@@ -86,14 +86,16 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
     >>> [(point.size, len(point.bags)) for point in points], sorted(points[0].score.measures)
     ([(10, 2), (50, 2)], ['accuracy', 'uar'])
     """
-    asked, points = SweepOptions.of({"inputs": inputs, **options}), Points()
+    asked = SweepOptions.of({"inputs": inputs, **options})
+    points = Points()
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner, log.once_each():
         found = _find(asked, runner)
         if asked.score and len(found) < 2:
             raise XbowError(
                 f"{flag('-score')} needs bags to score on. Give a labelled partition with {flag('-apply')}."
             )
-        first, segmenter = found[0].first.options, found[0].segmenter
+        first = found[0].first.options
+        segmenter = found[0].segmenter
         sizes = as_list(asked.sizes) or as_list(first.size)[:1]
         assignments = as_list(asked.each_assignments) or as_list(first.assignments)[:1]
         names = ["codebook", *(f"{name}.{asked.format}" for name in _partition_names(first))]
@@ -134,10 +136,8 @@ def _find(asked: SweepOptions, runner: Runner) -> list[Inputs]:
         raise XbowError(
             f"The streams have different numbers of partitions. Give each the same number with {flag('-apply')}."
         )
-    n_partitions, needs = (
-        counts.pop(),
-        Needs(keeps_metadata=not asked.output or writer_for(f"bags.{asked.format}").has_notes),
-    )
+    n_partitions = counts.pop()
+    needs = Needs(keeps_metadata=not asked.output or writer_for(f"bags.{asked.format}").has_notes)
     needs = scoring_needs(asked.groups) if asked.score else needs
     labels = as_list(asked.labels) if asked.labels is not None and are_paths(asked.labels) else [asked.labels]
     if len(labels) > n_partitions:
@@ -189,7 +189,8 @@ def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[[Sequence[B
 
     listed = [corpus.listed() for corpus in corpora[:2]]
     train, test = (Labelled(own.origin, own.index, own.labels) for own in listed)
-    protocol, search = protocol_of(train, None, test, Rules(None, asked.groups, asked.task)), search_of(asked)
+    protocol = protocol_of(train, None, test, Rules(None, asked.groups, asked.task))
+    search = search_of(asked)
     if not (protocol.test and len(protocol.test.rows)):
         raise XbowError(f"{flag('-score')} needs labels, and {test.origin} has none. Give them with {flag('-l')}.")
     baseline = scoring.baseline_of(protocol, listed, search)

@@ -53,7 +53,10 @@ class Command(click.Command):
     def __init__(
         self, run: Callable[..., None], record: type[Options], examples: str, needed: str = "", leading: str = ""
     ) -> None:
-        self.record, self.examples, self.needed, self.leading = record, examples, needed, leading
+        self.record = record
+        self.examples = examples
+        self.needed = needed
+        self.leading = leading
         self.options = [*parameters(record), *parameters(LineOptions)]
         super().__init__(None, {"help_option_names": ["-h", "--help"]}, run, help=run.__doc__)
         click.version_option(__version__, message="xbow %(version)s")(self)

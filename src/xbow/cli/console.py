@@ -29,7 +29,8 @@ def _bar(steps: Iterable[Any], activity: str, total: int | None) -> Iterable[Any
 
 @contextmanager
 def console(*, quiet: bool) -> Iterator[None]:
-    handler, has_bars = _Lines(), not quiet and sys.stderr is not None and sys.stderr.isatty()
+    handler = _Lines()
+    has_bars = not quiet and sys.stderr is not None and sys.stderr.isatty()
     log.LOGGER.setLevel(logging.WARNING if quiet else logging.INFO)
     log.LOGGER.addHandler(handler)
     try:

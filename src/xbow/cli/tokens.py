@@ -47,12 +47,16 @@ def read_line(
 
 def _from_line(arguments: list[str], known: Known) -> tuple[Sections, list[str]]:
     sections: Sections = {SINGLE: {}}
-    stream, warnings, rest = SINGLE, [], deque(arguments)
-    last, values = None, []
+    stream = SINGLE
+    warnings = []
+    rest = deque(arguments)
+    last = None
+    values = []
     while rest:
         token = rest.popleft()
         if token in known:
-            (name, last, _), values = known[token], _take_values(token, rest, known)
+            (name, last, _) = known[token]
+            values = _take_values(token, rest, known)
             if token == "-stream":
                 sections.setdefault(stream := values[0], {})
                 continue
@@ -90,7 +94,8 @@ def _take_values(flag: str, rest: deque[str], known: Known) -> list[str]:
 
 def _from_props(path: str, known: Known) -> Sections:
     sections: Sections = {SINGLE: {}}
-    stream, known = SINGLE, {flag: entry for flag, entry in known.items() if flag != "-props"}
+    stream = SINGLE
+    known = {flag: entry for flag, entry in known.items() if flag != "-props"}
     for where, flag, text in read_props(path):
         try:
             if flag not in known:

@@ -30,7 +30,8 @@ class Codebook:
         if n_copies := n_words - len(np.unique(self.words, axis=0)):
             yield f"Copies of an earlier word: {n_copies:,}."
         if self.tree:
-            parents, depth = self.tree.parents, 0
+            parents = self.tree.parents
+            depth = 0
             nodes = parents[len(self.tree.centres) :]
             while len(nodes := np.unique(nodes[nodes >= 0])):
                 nodes = parents[nodes]

@@ -80,7 +80,8 @@ def _settle(clusters: Clusters, seeds: Floats, max_iter: int, tolerance: float, 
     for _ in track(range(1, max_iter), "k-means"):
         labels, errors, missed = search(words, clusters.labels)
         clusters.relabel(labels)
-        old_means, means = means, clusters.means(means)
+        old_means = means
+        means = clusters.means(means)
         at_words = errors.sum(dtype=np.float64)
         if not at_words:
             break

@@ -38,7 +38,8 @@ class _Tracker:
     """Each frame's nearest word, that word's score, and a score that no other word is below."""
 
     def __init__(self, frames: RowSource, centre: Floats) -> None:
-        self.frames, self.centre = frames, centre
+        self.frames = frames
+        self.centre = centre
         self.labels = np.zeros(len(frames), np.intp)
         self.own, self.other, self.squares = np.empty((3, len(frames)), np.float32)
         self.row_bytes = 4 * (frames.shape[1] + 1)
@@ -65,9 +66,12 @@ class _Tracker:
             if len(moved) <= MEASURE_ALL_ABOVE * len(words):
                 self._measure(part, rows, moved_rows, places)
                 unsure = np.flatnonzero(self._in_doubt(part))
-                stale, rows = part.start + unsure, rows[unsure]
+                stale = part.start + unsure
+                rows = rows[unsure]
             found, scores = lowest(rows, folded, 1)
-            self.labels[stale], self.own[stale], self.other[stale] = found[:, 0], scores[:, 0], scores[:, -1]
+            self.labels[stale] = found[:, 0]
+            self.own[stale] = scores[:, 0]
+            self.other[stale] = scores[:, -1]
             in_doubt[stale] = self._in_doubt(stale)
 
         for_slices(follow, len(self.frames), self.row_bytes + len(moved) / 4)
@@ -78,7 +82,9 @@ class _Tracker:
 
     def _measure(self, part: slice, rows: Floats, moved_rows: Floats, places: Ints) -> None:
         """Take in the scores of the moved words. `places` has each word's row among them, or -1."""
-        labels, own, other = self.labels[part], self.own[part], self.other[part]
+        labels = self.labels[part]
+        own = self.own[part]
+        other = self.other[part]
         step = max(4 * MIN_ROWS, CACHE_BYTES // (4 * max(len(moved_rows), 1)))
         for start in range(0, len(rows), step):
             some = slice(start, start + step)
@@ -91,5 +97,6 @@ class _Tracker:
             np.minimum(other[some], scores.min(axis=0, initial=np.inf), out=other[some])
 
     def _in_doubt(self, rows: slice | Ints) -> Mask:
-        own, other = self.own[rows], self.other[rows]
+        own = self.own[rows]
+        other = self.other[rows]
         return ~(other - own > rounding(self.squares[rows], other, self.frames.shape[1]))

@@ -49,7 +49,8 @@ def rounds(frames: Floats, words: Floats) -> Iterator[tuple[float, Components]]:
     fitted = _maximise(sums, overall.shifts, words, spread)
     while True:
         posteriors = Posteriors(*fitted)
-        likelihood, sums = 0.0, np.zeros_like(sums)
+        likelihood = 0.0
+        sums = np.zeros_like(sums)
         for more_likelihood, more_sums in imap(posteriors.moments, blocks):
             likelihood += more_likelihood
             sums += more_sums

@@ -23,7 +23,8 @@ class NeighbourSearch:
     """Searches the frames round after round, among as many neighbours as the caller finds necessary."""
 
     def __init__(self, frames: RowSource, words: Floats) -> None:
-        self.frames, self.n_words = frames, len(words)
+        self.frames = frames
+        self.n_words = len(words)
         self.n_neighbours = self.fewest = min(FEWEST_NEIGHBOURS, self.n_words)
         rank = min(LONELINESS_RANK, self.n_words - 1)
         around = Searcher(words).nearest(words, (rank, rank + 1))  # the first is the word itself
@@ -46,7 +47,8 @@ class NeighbourSearch:
 
     def _neighbours(self, words: Floats) -> Ints:
         """Return a row for each word: itself, so that it wins a tie, and then its neighbours in any order."""
-        centre, n_others = words.mean(axis=0), self.n_neighbours - 1
+        centre = words.mean(axis=0)
+        n_others = self.n_neighbours - 1
         folded = fold(words, centre)
         folded[-1] -= self.discounts
         found = np.empty((self.n_words, self.n_neighbours), np.int32)
@@ -62,12 +64,15 @@ class NeighbourSearch:
 
     def _search(self, words: Floats, neighbours: Ints, tiles: Tiles) -> tuple[Ints, Floats]:
         n_frames, n_features = self.frames.shape
-        labels, errors = np.empty(n_frames, np.intp), np.empty(n_frames, np.float32)
+        labels = np.empty(n_frames, np.intp)
+        errors = np.empty(n_frames, np.float32)
 
         def search(part: slice) -> None:
-            members, own = tiles.rows(part)[0], tiles.groups[part]
+            members = tiles.rows(part)[0]
+            own = tiles.groups[part]
             # Measured from the tile's own word, all numbers are small, and float32 is precise enough.
-            origins, candidates = words[own, None], neighbours[own]
+            origins = words[own, None]
+            candidates = neighbours[own]
             residuals = gathered(self.frames, members)
             residuals -= origins
             offsets = words.take(candidates, axis=0)

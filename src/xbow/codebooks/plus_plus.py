@@ -29,7 +29,8 @@ def in_sequence(frames: Floats, first: int, n_words: int, rng: JavaRandom) -> It
 
     Only the frames that the new word may be nearer to are measured. `n_words` is a hint of how many are wanted.
     """
-    bounds, weights = Bounds(frames), _Weights(len(frames))
+    bounds = Bounds(frames)
+    weights = _Weights(len(frames))
     distances = weights.values
     parts = slices(len(frames), frames[0].nbytes, 16 * CACHE_BYTES)
     lists: dict[int, tuple[Ints, Floats]] = {}
@@ -95,7 +96,9 @@ def _list_nearer(bounds: Bounds, distances: Floats) -> dict[int, tuple[Ints, Flo
         limits = np.nextafter(distances.astype(np.float32), np.float32(np.inf))
 
     def list_block(block: slice) -> dict[int, tuple[Ints, Floats]]:
-        n_rows, n_pairs, pieces = block.stop - block.start, 0, []
+        n_rows = block.stop - block.start
+        n_pairs = 0
+        pieces = []
         for others in slices(len(limits), 4 * BLOCK, 2 * CACHE_BYTES):
             table = bounds.between(block, others)
             cells = np.flatnonzero(table < limits[others])
@@ -105,7 +108,9 @@ def _list_nearer(bounds: Bounds, distances: Floats) -> dict[int, tuple[Ints, Flo
             pieces.append((rows.astype(np.uint16), (others.start + columns).astype(np.int32), table.ravel()[cells]))
         rows, near, least = map(np.concatenate, zip(*pieces, strict=True))
         order = np.argsort(rows, kind="stable")
-        near, least, edges = near[order], least[order], rows[order].searchsorted(np.arange(n_rows + 1)).tolist()
+        near = near[order]
+        least = least[order]
+        edges = rows[order].searchsorted(np.arange(n_rows + 1)).tolist()
         spans = map(slice, edges, edges[1:])
         return {block.start + row: (near[span], least[span]) for row, span in enumerate(spans)}
 
@@ -119,10 +124,13 @@ def by_rejection(frames: RowSource, first: int, rng: JavaRandom) -> Iterator[int
     This gives exactly the same distribution without a pass over the frames for each word.
     """
     yield first
-    past, recent = np.full(len(frames), np.inf), [first]
+    past = np.full(len(frames), np.inf)
+    recent = [first]
     while True:
         np.minimum(past, nearest_with_errors(frames, frames[np.array(recent)])[1], out=past)
-        totals, recent, n_proposed = np.cumsum(past), [], 0
+        totals = np.cumsum(past)
+        recent = []
+        n_proposed = 0
         if not totals[-1]:
             return
         while n_proposed < len(frames) / 2 or not recent:  # by then, a fresh D² is cheaper than more proposals

@@ -28,7 +28,9 @@ def relocate(clusters: Clusters, means: Floats, errors: Floats) -> tuple[Floats,
     partners, costs = _mergers(means, clusters.counts)
     cheapest = np.argsort(costs, kind="stable")
 
-    words, heirs, saved = means.copy(), np.arange(n_words), 0.0
+    words = means.copy()
+    heirs = np.arange(n_words)
+    saved = 0.0
     is_taken = np.zeros(n_words, bool)
     for word, (gain, halves) in sorted(splits, key=lambda split: -split[1][0]):
         if is_taken[word]:
@@ -41,7 +43,8 @@ def relocate(clusters: Clusters, means: Floats, errors: Floats) -> tuple[Floats,
         pair = [spare, partners[spare]]
         words[partners[spare]] = clusters.sums[pair].sum(axis=0) / max(clusters.counts[pair].sum(), 1)
         words[[word, spare]] = halves
-        heirs[spare], is_taken[pair] = partners[spare], True
+        heirs[spare] = partners[spare]
+        is_taken[pair] = True
         saved += gain - costs[spare]
     return words, heirs[clusters.labels], saved
 
@@ -64,7 +67,8 @@ def _split(clusters: Clusters, word: int) -> tuple[float, Floats]:
     along = rows @ rows[np.vecdot(rows, rows).argmax()]
     for _ in range(2):  # power iteration
         along = rows @ (np.sign(along) @ rows)
-    order, n_left = np.argsort(along, kind="stable"), np.arange(1, len(rows))
+    order = np.argsort(along, kind="stable")
+    n_left = np.arange(1, len(rows))
     cut = 1 + np.argmax(np.square(np.cumsum(along[order])[:-1]) / (n_left * n_left[::-1]))
     halves = np.array([rows[order[:cut]].mean(axis=0), rows[order[cut:]].mean(axis=0)])
     gain = np.vecdot(halves, halves) @ [cut, len(rows) - cut]

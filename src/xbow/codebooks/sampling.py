@@ -26,8 +26,11 @@ def sample(n_frames: int, n_wanted: int) -> Ints:
     """Return the first n_wanted distinct draws of a generator seeded 0, as openXBOW does, or all frames in order."""
     if n_wanted >= n_frames:
         return np.arange(n_frames)
-    rng, taken, batches = JavaRandom(0), np.zeros(n_frames, bool), []
-    n_missing, n_draws = n_wanted, 1 << 14
+    rng = JavaRandom(0)
+    taken = np.zeros(n_frames, bool)
+    batches = []
+    n_missing = n_wanted
+    n_draws = 1 << 14
     while n_missing:
         draws = rng.ints(n_frames, n_draws)
         draws = draws[~taken[draws]]
@@ -46,7 +49,8 @@ def gather(blocks: KeptBlocks, chosen: Ints, positions: Positions) -> Floats:
     check_memory(
         6 * len(chosen) * width, f"Learning from {len(chosen):,} frames", f"Take a sample with {flag('-numTrain')}."
     )
-    order, starts = np.argsort(chosen), np.cumsum([0, *blocks.sizes])
+    order = np.argsort(chosen)
+    starts = np.cumsum([0, *blocks.sizes])
     places = np.split(order, np.searchsorted(chosen[order], starts[1:-1]))
     rows = [chosen[place] - start for place, start in zip(places, starts, strict=False)]
     frames = np.empty((len(chosen), width), np.float32)

@@ -29,7 +29,8 @@ def random_words(frames: Floats, n_words: int, rng: JavaRandom) -> Floats:
     # Frames that are the same have nearly the same signature, so few words need a full comparison.
     weights = np.linspace(1, 2, frames.shape[1])
     reach = weights.max() * SAME_WITHIN * len(weights)
-    signatures, words = np.empty(n_words), np.empty((n_words, frames.shape[1]))
+    signatures = np.empty(n_words)
+    words = np.empty((n_words, frames.shape[1]))
     for index in _candidates(len(frames), chosen, rng):
         frame = frames[index]
         if frame.tobytes() in seen:
@@ -39,7 +40,8 @@ def random_words(frames: Floats, n_words: int, rng: JavaRandom) -> Floats:
         near = np.flatnonzero(np.abs(signatures[: len(chosen)] - signature) <= reach)
         is_known = len(near) and (np.abs(words[near] - frame) < SAME_WITHIN).all(axis=1).any()
         if not is_known:
-            signatures[len(chosen)], words[len(chosen)] = signature, frame
+            signatures[len(chosen)] = signature
+            words[len(chosen)] = frame
             chosen.append(index)
             if len(chosen) == n_words:
                 return frames[chosen]
@@ -53,7 +55,8 @@ def _candidates(n_frames: int, chosen: list[int], rng: JavaRandom) -> Iterator[i
         position = rng.next_int(n_left)
         yield (index := moved.get(position, position))
         last = n_frames - len(chosen) - 1
-        moved[position], moved[last] = moved.get(last, last), index
+        moved[position] = moved.get(last, last)
+        moved[last] = index
     yield from range(n_frames)  # those swaps hide some frames from the draws
 
 

@@ -39,7 +39,8 @@ def sketch(frames: RowSource, words: Floats) -> tuple[Floats, Floats] | None:
         for_slices(lambda part: np.matmul(rows[part] - centre, axes, out=result[part]), len(rows), 8 * n_features)
         return result
 
-    probes, sketched_words = frames[_evenly(n_frames, min(N_PROBES, n_held))], project(words)
+    probes = frames[_evenly(n_frames, min(N_PROBES, n_held))]
+    sketched_words = project(words)
     if not _is_trusted(probes, words, project(probes), sketched_words):
         return None
     return project(frames), sketched_words
@@ -47,7 +48,8 @@ def sketch(frames: RowSource, words: Floats) -> tuple[Floats, Floats] | None:
 
 def holds_in_full(clusters: Clusters, seeds: Floats) -> bool:
     """Tell whether clusters that were found on a sketch are nearly as right in all the features."""
-    means, places = clusters.means(seeds), _evenly(len(clusters.labels), N_PROBES)
+    means = clusters.means(seeds)
+    places = _evenly(len(clusters.labels), N_PROBES)
     probes = subset(clusters.frames, places)
     error = squared_distances(probes, means, clusters.labels[places, None]).sum()
     return bool(nearest_with_errors(probes, means)[1].sum() >= (1 - MOST_MISPLACED) * error)

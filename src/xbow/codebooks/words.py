@@ -37,7 +37,9 @@ def check_recipe(recipe: Recipe, n_features: int) -> int:
 
 def learn_words(frames: Floats, recipe: Recipe) -> Codebook:
     """Learn recipe.size words from frames of shape (n_frames, n_features)."""
-    method, n_words, n_features = recipe.method, recipe.size, frames.shape[1]
+    method = recipe.method
+    n_words = recipe.size
+    n_features = frames.shape[1]
     rng = JavaRandom(recipe.seed)
     if method == "pdf":
         return Codebook(rng.gaussians(n_words * n_features).reshape(n_words, n_features))
@@ -60,7 +62,8 @@ def _clustered(frames: Floats, recipe: Recipe, rng: JavaRandom) -> Codebook:
     from xbow.codebooks.kmeans import kmeans
     from xbow.codebooks.mixture import fit_mixture
 
-    method, n_words = recipe.method, recipe.size
+    method = recipe.method
+    n_words = recipe.size
     if method == "agglomerative":
         return Codebook(agglomerative_words(frames, n_words))
     if method == "divisive":
@@ -82,7 +85,8 @@ def _clustered(frames: Floats, recipe: Recipe, rng: JavaRandom) -> Codebook:
 
 def _sign_patterns(n_features: int, offset: float) -> Floats:
     """Return every word of ±offset, in binary order: minus first, and the first feature slowest."""
-    numbers, shifts = np.arange(1 << n_features)[:, None], np.arange(n_features)[::-1]
+    numbers = np.arange(1 << n_features)[:, None]
+    shifts = np.arange(n_features)[::-1]
     is_plus = (numbers >> shifts) & 1
     return np.where(is_plus, np.float32(offset), np.float32(-offset))
 
@@ -113,5 +117,6 @@ def reduce_words(words: Floats, threshold: float) -> Floats:
 
     for_slices(find_homes, len(words), 8 * len(words), 32 * CACHE_BYTES)
     stays = np.flatnonzero(homes == np.arange(len(words)))
-    sums, counts = sum_groups(words, homes, len(words)), np.bincount(homes)
+    sums = sum_groups(words, homes, len(words))
+    counts = np.bincount(homes)
     return (sums[stays] / counts[stays, None]).astype(np.float32)

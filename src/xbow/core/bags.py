@@ -114,7 +114,8 @@ class BagBatches:
 
     def split(self, sizes: Sequence[int]) -> Iterator[Self]:
         """Yield consecutive parts. The batches of each must be drawn before the next part is."""
-        source, left_over = iter(self.batches), list[Matrix]()
+        source = iter(self.batches)
+        left_over = list[Matrix]()
 
         def batches(n_wanted: int) -> Iterator[Matrix]:
             while n_wanted:
@@ -137,7 +138,8 @@ def collected(batches: Iterable[Matrix], n_bags: int) -> Matrix:
         others = list(rest)
         return stacked([first, *others]) if others else first
     check_bags(n_bags, first.shape[1])
-    values, start = np.empty((n_bags, first.shape[1]), np.float32), 0
+    values = np.empty((n_bags, first.shape[1]), np.float32)
+    start = 0
     for batch in chain([first], rest):
         values[start : start + batch.shape[0]] = to_dense(batch)
         start += batch.shape[0]

@@ -47,7 +47,8 @@ def seconds(cells: pl.Series) -> Floats:
     values = as_numbers(text)
     if values.has_nulls():
         days, hours, minutes, rest = text.str.extract_groups(DURATION).struct.unnest().cast(pl.Float64, strict=False)
-        whole_days, within_day = days * 86400, hours * 3600 + minutes * 60 + rest
+        whole_days = days * 86400
+        within_day = hours * 3600 + minutes * 60 + rest
         values = values.fill_null((whole_days + within_day).fill_null(whole_days).fill_null(within_day))
     if values.has_nulls():
         values = values.fill_null(_since_1970(text))

@@ -89,7 +89,8 @@ class TokenisedFrames(Frames):
         return cls(**vars(replace(block, texts=pl.DataFrame())), terms=terms)
 
     def take(self, kept: Mask) -> Self:
-        is_kept, new_places = kept[self.terms.frames], np.cumsum(kept) - 1
+        is_kept = kept[self.terms.frames]
+        new_places = np.cumsum(kept) - 1
         terms = Tokens(self.terms.terms.filter(is_kept), new_places[self.terms.frames[is_kept]])
         return replace(super().take(kept), terms=terms)
 

@@ -37,7 +37,8 @@ def difference(first: Extraction | None, second: Extraction | None) -> tuple[str
     """Return how each was made, as far as they differ. Nothing can be said if one of them is not known."""
     if ways := _difference_in_options(first, second):
         return ways
-    ours, theirs = _bandwidths(first), _bandwidths(second)
+    ours = _bandwidths(first)
+    theirs = _bandwidths(second)
     return (spelled(ours), spelled(theirs)) if ours and theirs and ours != theirs else None
 
 

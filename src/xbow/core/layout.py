@@ -58,7 +58,8 @@ class Layout:
 
     def describe(self, column: int) -> str:
         """Name a column for a message."""
-        has_heading, number = self.headings and self.headings[column], column + 1 - self.has_added_name
+        has_heading = self.headings and self.headings[column]
+        number = column + 1 - self.has_added_name
         if not number:
             return "its name"
         return f"column {number} ({self.heading(column)!r})" if has_heading else f"column {number}"
@@ -162,7 +163,8 @@ def _alternative(value: str) -> Layout:
     for number, listed in enumerate(re.findall(r"\[(.*?)\]", lists), 1):
         columns: list[int] = []
         for part in listed.split("+"):
-            first, last = int(part.partition("-")[0]), int(part.rpartition("-")[2])
+            first = int(part.partition("-")[0])
+            last = int(part.rpartition("-")[2])
             if not 1 <= first <= last <= len(layout.features):
                 raise XbowError(f"{part} is not among the features 1 to {len(layout.features)} that m marks.")
             if (n_listed := n_listed + last - first + 1) > MAX_COLUMNS:
@@ -174,7 +176,8 @@ def _alternative(value: str) -> Layout:
 
 
 def _expand(value: str, allowed: str) -> str:
-    letters, n_columns = [], 0
+    letters = []
+    n_columns = 0
     for match in re.finditer(rf"([{allowed}])(?:\[([0-9]{{1,30}})\])?|(.)", value, re.DOTALL):
         if match[3]:
             raise XbowError(

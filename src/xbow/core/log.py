@@ -79,7 +79,8 @@ def repeating(heard: set[str]) -> AbstractContextManager[None]:
 
 
 def _say(level: int, message: str) -> None:
-    message, said = _subject.get() + message, _said.get()
+    message = _subject.get() + message
+    said = _said.get()
     if _is_muted.get() or message in (said or ()):
         return
     if (heard := _heard.get()) is not None:

@@ -30,7 +30,8 @@ def match_names(wanted: pl.Series, offered: pl.Series, paths: pl.Series | None =
     >>> match_names(pl.Series(["a.wav", "x/b.wav", "y/b.wav", "c"]), pl.Series(["c", "b", "in/a"])).tolist()
     [2, -1, -1, 0]
     """
-    places, long = _places(wanted, offered), offered if paths is None else paths
+    places = _places(wanted, offered)
+    long = offered if paths is None else paths
     for n_folders in range(MOST_FOLDERS, -1, -1):
         is_free = np.ones(len(offered) + 1, bool)
         is_free[places] = False

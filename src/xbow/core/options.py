@@ -160,7 +160,8 @@ class Options:
 
     def changes(self, name: str) -> bool:
         """Tell whether an option has another value than its default."""
-        value, default = getattr(self, name), getattr(type(self), name)
+        value = getattr(self, name)
+        default = getattr(type(self), name)
         return value is not default and (default is None or as_list(value) != as_list(default))
 
 

@@ -25,7 +25,8 @@ class Count(WordEncoding):
         return np.float32 if is_whole else np.float64
 
     def add_up(self, block: Frames, rows: Ints, n_rows: int, known: Ints | None, *, sparse: bool) -> Matrix:
-        frames, n_values = block.features, n_rows * self.n_columns
+        frames = block.features
+        n_values = n_rows * self.n_columns
         is_mostly_zero = not self.gmm and len(frames) * self.n_nearest < SPARSE_BELOW * n_values
         if is_mostly_zero and (sparse or 4 * n_values > DENSE_BYTES):
             return self._sparse_counts(frames, rows, n_rows, self.assign(frames, known).words)
@@ -37,9 +38,11 @@ class Count(WordEncoding):
 
     def add(self, sums: Floats, rows: Ints, frames: Floats, assignment: Assignment) -> None:
         if assignment.posteriors is None:
-            words, weights = assignment.words, self.weights(frames, assignment.words)
+            words = assignment.words
+            weights = self.weights(frames, assignment.words)
         else:
-            words, weights = np.arange(self.n_sums), assignment.posteriors
+            words = np.arange(self.n_sums)
+            weights = assignment.posteriors
         places = rows[:, None] * self.n_sums + words
         values = weights.astype(sums.dtype, copy=False)
         np.add.at(sums.ravel(), places.ravel(), values.ravel() if values.ndim else values[()])

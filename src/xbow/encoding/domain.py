@@ -34,7 +34,8 @@ class Domain(NamedTuple):
     @classmethod
     def read(cls, value: Mapping[str, Any]) -> "Domain":
         means, deviations = np.array([value["means"], value["deviations"]], float).reshape(2, 2, -1).tolist()
-        step, size = value["frame_step"], value["group_size"]
+        step = value["frame_step"]
+        size = value["group_size"]
         n_frames = np.array(value["n_frames"], float).reshape(4).tolist()
         step = None if step is None else np.array(step, float).reshape(2).tolist()
         return cls(str(value["cut"]), n_frames, step, None if size is None else float(size), means, deviations)
@@ -47,12 +48,15 @@ def moments_of(stream: Stream) -> Pipeline:
 
 
 def domain_of(stream: Stream, corpus: Corpus) -> Domain:
-    lengths, means, deviations = [], [], []
+    lengths = []
+    means = []
+    deviations = []
     for n_frames, own_means, own_deviations in batches_of_moments(stream):
         lengths.append(n_frames[n_frames > 0])
         means.append(_bounds(own_means[n_frames > 0]))
         deviations.append(_bounds(own_deviations[n_frames > 0]))
-    steps, sizes = frame_steps(stream), group_sizes(stream, corpus)
+    steps = frame_steps(stream)
+    sizes = group_sizes(stream, corpus)
     return Domain(
         cut_of(stream),
         np.percentile(np.concatenate(lengths), [0, 10, 90, 100]).tolist(),

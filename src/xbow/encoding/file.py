@@ -74,7 +74,8 @@ def _shares_groups(pipeline: Pipeline) -> bool:
 
 
 def _stream_lines(pipeline: Pipeline, version: int) -> Iterator[Line]:
-    intake, layout = pipeline.intake, pipeline.intake.layout
+    intake = pipeline.intake
+    layout = pipeline.intake.layout
     if intake.has_layout:
         yield "xbow;{};{}".format(*layout.option)
     if layout.headings:
@@ -146,12 +147,14 @@ class _Reader:
         self.labels: tuple[LabelColumn, ...] = ()
         self.predictor: Predictor | None = None
         # Of the stream that is being read:
-        self.stream, self.intake = SINGLE, Intake()
+        self.stream = SINGLE
+        self.intake = Intake()
         self.steps: list[Step] = []
         self.number: int | None = None  # of the features that the next encoding takes, if a line has said so
 
     def read(self) -> Contents:
-        lines, has_ended = self.lines, False
+        lines = self.lines
+        has_ended = False
         while lines.more():
             keyword, *values = lines.fields("a part")
             if has_ended:
@@ -174,7 +177,8 @@ class _Reader:
         return self.streams, self.labels, self.predictor
 
     def _read_note(self, key: str, text: str) -> None:
-        lines, expected = self.lines, f"a valid value for {key}"
+        lines = self.lines
+        expected = f"a valid value for {key}"
         if key == "version":
             lines.check_version(text, NEWEST_VERSION)
         elif key == "stream":
@@ -202,14 +206,18 @@ class _Reader:
             raise self.lines.unexpected("a new stream, before all of its parts")
         if not is_first:
             self._close()
-        self.stream, self.intake, self.steps, self.number = stream, Intake(), [], None
+        self.stream = stream
+        self.intake = Intake()
+        self.steps = []
+        self.number = None
 
     def _has(self, kind: type) -> list[Any]:
         return [step for step in self.steps if isinstance(step, kind)]
 
     def _add(self, step: Step) -> None:
         if isinstance(step, WordEncoding):
-            place, numbers = len(self._has(WordEncoding)), list(self.intake.layout.groups)
+            place = len(self._has(WordEncoding))
+            numbers = list(self.intake.layout.groups)
             step.number = self.number or (numbers[place] if place < len(numbers) else place + 1)
         self.steps.append(step)
 
@@ -240,8 +248,11 @@ def _inconsistency(pipeline: Pipeline) -> str | None:
 
 
 def _fits_its_layout(pipeline: Pipeline) -> bool:
-    layout, energy, scaling = pipeline.intake.layout, pipeline.intake.energy, pipeline.step(InputScaling)
-    n_columns, groups = len(layout.roles), layout.positions
+    layout = pipeline.intake.layout
+    energy = pipeline.intake.energy
+    scaling = pipeline.step(InputScaling)
+    n_columns = len(layout.roles)
+    groups = layout.positions
     if scaling and len(scaling.scaling.shifts) != n_columns:
         return False
     for step in pipeline.frame_steps:
@@ -262,12 +273,15 @@ def fingerprint(streams: Mapping[str, Pipeline]) -> str:
 
 
 def _shaping(pipeline: Pipeline) -> Iterator[object]:
-    idf, norm, intake = pipeline.step(Idf), pipeline.step(Norm), pipeline.intake
+    idf = pipeline.step(Idf)
+    norm = pipeline.step(Norm)
+    intake = pipeline.intake
     yield from (bool(pipeline.step(Log)), idf and idf.factors, str(norm.kind if norm else 0))
     yield from (intake.standardize_by and intake.standardize_by.lower(), intake.energy and float(intake.energy[1]))
     for step in (*pipeline.frame_steps, *pipeline.bag_steps, *pipeline.encodings):
         if isinstance(step, InputScaling | OutputScaling):
-            shifts, divisors = step.scaling.shifts, step.scaling.divisors
+            shifts = step.scaling.shifts
+            divisors = step.scaling.divisors
             is_real = np.isfinite(shifts) & ((shifts != 0) | (divisors != 1))
             yield from (np.sort(shifts[is_real]), np.sort(divisors[is_real]))
         elif isinstance(step, Terms):

@@ -21,7 +21,8 @@ class Fisher(MomentEncoding):
     def vectors(self, mass: Floats, firsts: Floats, seconds: Floats) -> Floats:
         if (mixture := self.codebook.mixture) is None:
             raise TypeError("Fisher vectors need a mixture")
-        means, variances = self.words, mixture.variances.astype(np.float64)
+        means = self.words
+        variances = mixture.variances.astype(np.float64)
         priors = np.maximum(mixture.priors, 1e-30, dtype=np.float64)[:, None]
         of_means = (firsts - mass * means) / np.sqrt(variances * priors)
         squares = (seconds - 2 * firsts * means + mass * np.square(means)) / variances

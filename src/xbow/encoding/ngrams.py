@@ -51,7 +51,8 @@ class Ngrams(WordEncoding):
 
         Where a recording ends or a frame is silent, the words are n_words, which is none.
         """
-        n_words, length = len(self.codebook.words), max(self.limits or self.ngrams)
+        n_words = len(self.codebook.words)
+        length = max(self.limits or self.ngrams)
         if n_words**length >= 1 << 63:
             raise XbowError(
                 f"N-grams of {length} among {n_words:,} words are too many to number. Lower {flag('-size')}."
@@ -60,7 +61,8 @@ class Ngrams(WordEncoding):
         recordings, times, audible = map(np.concatenate, zip(*stream.blocks.map("ordering", _order_of), strict=True))
         # With windows the frames may come in any order, and n-grams follow time.
         order = np.lexsort((times, recordings)) if stream.segmenter.needs_times else np.arange(len(found))
-        recordings, audible = recordings[order], audible[order]
+        recordings = recordings[order]
+        audible = audible[order]
         following = np.full((len(found), length, self.n_nearest), n_words, found.dtype)
         starts = np.flatnonzero(audible)
         for step in range(length):
@@ -70,7 +72,8 @@ class Ngrams(WordEncoding):
         return np.split(following, np.cumsum(stream.blocks.sizes)[:-1])
 
     def add_up(self, block: Frames, rows: Ints, n_rows: int, known: Any, *, sparse: bool) -> Floats:
-        counts, offset = self.zeros(n_rows), 0
+        counts = self.zeros(n_rows)
+        offset = 0
         for length, ngrams in self.ngrams.items():
             wanted = np.ravel_multi_index(tuple(ngrams.T), (len(self.codebook.words),) * length)
             order = np.argsort(wanted)
@@ -127,7 +130,8 @@ class Ngrams(WordEncoding):
             yield from (f"num;{len(ngrams)}", ngrams)
 
     def with_rest(self, lines: Lines) -> Self:
-        used, ngrams = [mark.strip() for mark in lines.fields("n-grams")], {}
+        used = [mark.strip() for mark in lines.fields("n-grams")]
+        ngrams = {}
         if len(used) != len(OPTIONS) or not {"1"} <= set(used) <= {"0", "1"}:
             raise lines.unexpected("which n-grams are in use, as in 0;1;0")
         for length in (length for length, mark in enumerate(used, 1) if mark == "1"):

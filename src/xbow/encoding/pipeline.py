@@ -53,9 +53,11 @@ class Pipeline:
 
     def prepared(self, stream: Stream) -> Stream:
         """Return a view of the stream after the steps on frames."""
-        blocks, groups = stream.blocks, stream.groups
+        blocks = stream.blocks
+        groups = stream.groups
         for step in self._for(stream.intake).frame_steps:
-            blocks, groups = blocks.changed(step.transform), step.groups(groups)
+            blocks = blocks.changed(step.transform)
+            groups = step.groups(groups)
         return replace(stream, blocks=blocks, groups=groups)
 
     def summing(self, intake: Intake, groups: dict[int, Positions], segmenter: Segmenter, *, sparse: bool) -> Summing:
@@ -80,9 +82,11 @@ class Pipeline:
         summing = self.summing(stream.intake, stream.groups, stream.segmenter, sparse=sparse)
         known = [] if stream.is_summed else [encoding.known(self.prepared(stream)) for encoding in self.encodings]
         pool = Pool(stream, summing.of_stream(stream, known))
-        is_empty, n_zero = np.zeros(len(stream.ranges), bool), dict.fromkeys(self.encodings, 0)
+        is_empty = np.zeros(len(stream.ranges), bool)
+        n_zero = dict.fromkeys(self.encodings, 0)
         for cut, (frames, *all_sums) in zip(cuts, pool.batches(*stream.ranges.bounds(), cuts), strict=True):
-            n_frames, pieces = frames[:, 0], []
+            n_frames = frames[:, 0]
+            pieces = []
             is_empty[cut] = n_frames == 0
             for encoding, sums in zip(self.encodings, all_sums, strict=True):
                 values = encoding.finish(sums).astype(np.float32, copy=False)
@@ -129,7 +133,8 @@ class Pipeline:
 
     def meanings(self) -> pl.Series:
         """Name each column, as in `term GOOD`, `codebook 2/words 3 5` or `word 3/mean of feature 7`."""
-        numbers, names = [encoding.number for encoding in self.word_encodings], []
+        numbers = [encoding.number for encoding in self.word_encodings]
+        names = []
         for encoding in self.encodings:
             prefix = f"codebook {encoding.number}/" if len(set(numbers)) > 1 and encoding.number else ""
             if isinstance(encoding, WordEncoding) and numbers.count(encoding.number) > 1:

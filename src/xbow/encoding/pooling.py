@@ -74,7 +74,8 @@ class Summing:
 
     def of_stream(self, stream: Stream, known: Sequence[Sequence[Any] | None]) -> Iterator[Sums]:
         """Yield the sums of each block, with keys that number the recordings as the whole stream does."""
-        blocks, arguments = stream.blocks, [own or [None] * len(stream.blocks.sizes) for own in known]
+        blocks = stream.blocks
+        arguments = [own or [None] * len(stream.blocks.sizes) for own in known]
         for sums, ids in zip(
             blocks.as_kept() if stream.is_summed else blocks.map("encoding", self, *arguments), blocks.ids, strict=True
         ):
@@ -88,7 +89,8 @@ class Pool:
     """Holds the sums that the bags still to come will need. Where frames are in order, those are few."""
 
     def __init__(self, stream: Stream, blocks: Iterator[Sums]) -> None:
-        self.blocks, self.n_read = blocks, 0
+        self.blocks = blocks
+        self.n_read = 0
         self.floors = _floors(stream)
         self.is_exact = sum(stream.blocks.sizes) < EXACT_FLOAT32
         self.pieces: list[Sums] = []
@@ -103,7 +105,8 @@ class Pool:
             high = int(stops[cut].max(initial=0))
             self._read_below(high)
             cells = self._between(low, high)
-            starts, ends = cells.keys.searchsorted(firsts[cut]), cells.keys.searchsorted(stops[cut])
+            starts = cells.keys.searchsorted(firsts[cut])
+            ends = cells.keys.searchsorted(stops[cut])
             self.pieces = [piece for piece in self.pieces if piece.keys[-1] >= still_needed]
             yield [_sums_of_bags(matrix, starts, ends) for matrix in cells.matrices]
         for sums in self.blocks:  # their frames are in no bag, but count in the warnings
@@ -123,7 +126,8 @@ class Pool:
             # Frames in no order meet the same cells again and again. Merging makes memory follow the cells.
             if new_size > max(MERGE_BYTES, merged_size) and len(self.pieces) > 2:
                 self.pieces = [self._merged(self.pieces)]
-                merged_size, new_size = self.pieces[0].__sizeof__(), 0
+                merged_size = self.pieces[0].__sizeof__()
+                new_size = 0
 
     def _count(self, sums: Sums) -> None:
         self.counts = list(map(np.add, self.counts, sums.counts)) if self.counts else sums.counts
@@ -133,7 +137,8 @@ class Pool:
         overlapping = [piece for piece in self.pieces if piece.keys[-1] >= low and piece.keys[0] < high]
         if len(overlapping) < 2:
             return overlapping[0] if overlapping else self.no_cells
-        inside, outside = [], [piece for piece in self.pieces if piece not in overlapping]
+        inside = []
+        outside = [piece for piece in self.pieces if piece not in overlapping]
         for piece in overlapping:
             start, stop = piece.keys.searchsorted([low, high]).tolist()
             inside.append(piece.part(start, stop))

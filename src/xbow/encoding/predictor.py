@@ -79,7 +79,8 @@ def _about(value: Any) -> tuple[Any, ...]:
     window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
     label_type = value.get("type", "text")
     LABEL_TYPES[label_type]  # an unknown one is an error
-    classes, constant = tuple(map(str, value["classes"])), value.get("constant")
+    classes = tuple(map(str, value["classes"]))
+    constant = value.get("constant")
     constant = None if constant is None else str(constant) if classes else float(constant)
     domains = {name: Domain.read(own) for name, own in dict(value.get("domains", {})).items()}
     return classes, str(value["label"]), label_type, window, float(value["labelDelay"]), constant, domains

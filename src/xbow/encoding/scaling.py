@@ -58,10 +58,8 @@ class InputScaling(_Scaled, FrameStep):
     @classmethod
     def fit(cls, stream: Stream, settings: Settings) -> Self:
         kind: ScalingKind = "standardize" if settings.standardize_input else "normalize"
-        of_features, layout = (
-            combine(stream.blocks.map("measuring", partial(_summary, kind)), kind),
-            stream.intake.layout,
-        )
+        of_features = combine(stream.blocks.map("measuring", partial(_summary, kind)), kind)
+        layout = stream.intake.layout
         return cls(of_features.spread(layout.features, len(layout.roles)), tuple(layout.features))
 
     def transform(self, block: Frames) -> Frames:
@@ -69,7 +67,8 @@ class InputScaling(_Scaled, FrameStep):
 
     def for_layout(self, layout: Layout, origin: str) -> Self:
         """Find the features' entries. A file of openXBOW's may be for an input whose columns stood elsewhere."""
-        shifts, features = self.scaling.shifts, layout.features
+        shifts = self.scaling.shifts
+        features = layout.features
         is_placeholder = np.isinf(shifts)
         if self.scaling.kind == "standardize":
             is_placeholder = (shifts == 0) & (self.scaling.divisors == 1)
@@ -92,7 +91,8 @@ class InputScaling(_Scaled, FrameStep):
 
     def warn(self, counts: Ints, layout: Layout) -> None:
         """Frames in another unit, or in other columns, still have a nearest word. They show by leaving the scaling."""
-        n_sampled, n_far = counts[0], counts[1:]
+        n_sampled = counts[0]
+        n_far = counts[1:]
         if len(far := np.flatnonzero(2 * n_far > n_sampled)):
             log.warning(
                 f"most frames lie far outside the codebook's scaling in {len(far):,} of {len(n_far):,} features, "
@@ -122,7 +122,8 @@ class OutputScaling(_Scaled, BagStep):
         kind: ScalingKind = "standardize" if settings.standardize_output else "normalize"
         n_bags, n_columns = values.shape
         if not isinstance(values, np.ndarray) and kind == "normalize":
-            lowest, highest = values.min(axis=0).toarray().ravel(), values.max(axis=0).toarray().ravel()
+            lowest = values.min(axis=0).toarray().ravel()
+            highest = values.max(axis=0).toarray().ravel()
             return cls(combine([Summary(n_bags, lowest, highest)], kind))
         check_bags(n_bags, n_columns)
         parts = slices(n_bags, 4 * n_columns, max(16 * CACHE_BYTES, 256 * n_columns))

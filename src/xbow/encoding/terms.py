@@ -43,7 +43,8 @@ def split_tokens(cells: pl.Series, stop_chars: str) -> Tokens:
         codes = "".join(f"\\x{{{ord(char):x}}}" for char in unicodedata.normalize("NFC", stop_chars))
         cells = cells.str.replace_all(f"[{codes}]", "")
     lists = cells.str.to_uppercase().str.replace_all(r"[\s&&[^ ]]", " ").str.split(" ")
-    tokens, frames = lists.explode(), np.repeat(np.arange(len(cells), dtype=np.int32), lists.list.len().to_numpy())
+    tokens = lists.explode()
+    frames = np.repeat(np.arange(len(cells), dtype=np.int32), lists.list.len().to_numpy())
     real = tokens != ""
     return Tokens(tokens.filter(real), frames[real.to_numpy()])
 
@@ -168,7 +169,8 @@ class Terms(Encoding):
         return cls(Tokeniser(stop_chars, n_gram, n_char_gram), pl.Series(terms, dtype=pl.String))
 
     def sentences(self) -> Iterator[str]:
-        tokeniser, terms = self.tokeniser, self.terms
+        tokeniser = self.tokeniser
+        terms = self.terms
         examples = terms.gather(np.unique(np.linspace(0, len(terms) - 1, 6 * bool(len(terms)), dtype=int)))
         yield counted(len(terms), "term") + (f", such as {some(list(map(shown, examples)))}." if len(terms) else ".")
         if tokeniser.n_char_gram:

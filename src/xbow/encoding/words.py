@@ -71,7 +71,8 @@ class WordEncoding(Encoding):
         raise NotImplementedError
 
     def add_up(self, block: Frames, rows: Ints, n_rows: int, known: Ints | None, *, sparse: bool) -> Matrix:
-        frames, sums = block.features, self.zeros(n_rows)
+        frames = block.features
+        sums = self.zeros(n_rows)
         is_plain = not (self.parts or self.gmm)
         values_a_frame = self.n_nearest if is_plain else len(self.codebook.words) + 2 * frames.shape[1]
         for part in slices(len(frames), 8 * values_a_frame, BATCH_BYTES):
@@ -98,7 +99,9 @@ class WordEncoding(Encoding):
 
     @cached_property
     def finder(self) -> Searcher | Descender | Posteriors:
-        words, tree, mixture = self.codebook.words, self.codebook.tree, self.codebook.mixture
+        words = self.codebook.words
+        tree = self.codebook.tree
+        mixture = self.codebook.mixture
         if mixture:
             priors = mixture.priors if self.gmm == 2 else np.full(len(words), 1 / len(words))
             return Posteriors(words, mixture.variances, priors)
@@ -116,7 +119,8 @@ class WordEncoding(Encoding):
             stream.searches |= {(self.codebook, rank): found for rank in (ranks[-1:] if self.codebook.tree else ranks)}
 
     def _of_block(self, positions: Positions, ranks: Sequence[int], block: Frames) -> Ints:
-        frames, n_words = block.features[:, positions], len(self.codebook.words)
+        frames = block.features[:, positions]
+        n_words = len(self.codebook.words)
         parts = slices(len(frames), 8 * (n_words if self.gmm else self.n_nearest), BATCH_BYTES)
         words = np.empty((len(frames), self.n_nearest), np.min_scalar_type(n_words))
         for part in parts:
@@ -157,7 +161,8 @@ class WordEncoding(Encoding):
 
     def meanings(self) -> pl.Series:
         parts, words, features = np.indices((len(self.parts), *self.codebook.words.shape)).reshape(3, -1)
-        word_names, feature_names = pl.Series(words).cast(pl.String), pl.Series(features).cast(pl.String)
+        word_names = pl.Series(words).cast(pl.String)
+        feature_names = pl.Series(features).cast(pl.String)
         return "word " + word_names + "/" + pl.Series(self.parts).gather(parts) + " of feature " + feature_names
 
     def options(self) -> dict[str, Any]:
@@ -198,7 +203,9 @@ class WordEncoding(Encoding):
     def lines(self) -> Iterator[Line]:
         """The keyword is xbow's. The file's writer makes it openXBOW's where that computes the same."""
         yield f"xbowNumeric{self.form};{self.name}"
-        words, tree, mixture = self.codebook.words, self.codebook.tree, self.codebook.mixture
+        words = self.codebook.words
+        tree = self.codebook.tree
+        mixture = self.codebook.mixture
         shape = "{};{}".format(*words.shape)
         if mixture:
             yield from (f"{shape};{self.gmm}", words, mixture.priors[:, None], mixture.variances)
@@ -209,7 +216,8 @@ class WordEncoding(Encoding):
 
     @classmethod
     def read(cls, keyword: str, values: list[str], lines: Lines) -> "WordEncoding":
-        form, name = keyword.partition("Numeric")[2], values[0] if values else "count"
+        form = keyword.partition("Numeric")[2]
+        name = values[0] if values else "count"
         kind = encoding_class(name, has_ngrams=form == "NGram") if name in ENCODINGS else None
         if not kind or kind.name != name or (kind.needs_mixture and form != "GMM"):
             raise lines.unexpected("an encoding that suits this part")
@@ -263,7 +271,8 @@ def with_recipe(codebook: Codebook, number: int, recipe: Recipe) -> WordEncoding
     """Return the encoding that adds frames up in these words as the recipe says."""
     kind = encoding_class(recipe.encode, has_ngrams=bool(recipe.ngrams))
     gmm = recipe.gmm or (2 if kind.needs_mixture else 0)
-    gaussian, off = float(np.float32(recipe.gaussian)), float(np.float32(recipe.off))
+    gaussian = float(np.float32(recipe.gaussian))
+    off = float(np.float32(recipe.off))
     return kind(codebook if gmm else replace(codebook, mixture=None), number, recipe.assignments, gaussian, off, gmm)
 
 

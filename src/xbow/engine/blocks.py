@@ -72,7 +72,9 @@ class Blocks:
 
     def keep(self, change: Change | None = None) -> "KeptBlocks":
         """Read and change each block once, and keep it for any number of walks."""
-        loaders, sizes, register = [], [], _Register()
+        loaders = []
+        sizes = []
+        register = _Register()
         held = self.runner.hold(self.loaders, change or same)
         for loader, receipt in self._audited("reading", ((pair, pair[1].findings) for pair in held)):
             loaders.append(loader)
@@ -113,7 +115,9 @@ class _Register:
             self.ids.append(own)
             self.starts.append((int(own.min()), float(index.first_times[own.argmin()])) if len(own) else (0, -np.inf))
             position += len(index)
-        self.joined, self.pending, self.n_pending = [whole], [], 0
+        self.joined = [whole]
+        self.pending = []
+        self.n_pending = 0
         return whole
 
 
@@ -156,7 +160,9 @@ class KeptBlocks:
 
     def joined(self, other: "KeptBlocks") -> "KeptBlocks":
         """Return these blocks and then the others, whose recordings are others whatever their names."""
-        first, second, offset = self.copied(), other.copied(), len(self.index)
+        first = self.copied()
+        second = other.copied()
+        offset = len(self.index)
         index = RecordingIndex(
             self.index.origin,
             pl.concat([self.index.names, other.index.names], how="diagonal"),

@@ -11,15 +11,16 @@ from xbow.core.frames import Frames, TokenisedFrames
 from xbow.engine.corpus import Stream
 
 ALIKE, COPY = "alike:", "copy:"  # and the stream: a digest that is rarely shared by chance, and one that never is
-FOR_ALIKE, FOR_A_COPY = 1, 30  # the evidence that each needs, counted in fractions
-OF_A_WHOLE_NUMBER, OF_A_TERM = 0.1, 0.03  # their worth as evidence
+FOR_ALIKE, FOR_A_COPY = 1, 30  # the evidence that each needs
+OF_A_FRACTION, OF_A_WHOLE_NUMBER, OF_A_TERM = 6, 0.1, 0.03  # their worth as evidence
 FEWEST_TERMS = 3  # from which texts are alike
 
 
 def of_frames(name: str, stream: Stream) -> list[pl.Series]:
     """Return the digests of each bag's recording."""
     n_recordings = len(stream.blocks.index) + 1  # the last stands for one that the stream lacks
-    digests, evidence = np.zeros(n_recordings, np.uint64), np.zeros((n_recordings, 2))
+    digests = np.zeros(n_recordings, np.uint64)
+    evidence = np.zeros((n_recordings, 2))
     for ids, own_digests, own_evidence in stream.blocks.map("comparing", _of_block):
         digests[ids] += own_digests
         evidence[ids] += own_evidence
@@ -41,11 +42,13 @@ def of_bags(values: Matrix, recordings: Ints) -> list[pl.Series]:
 
 
 def _of_block(block: Frames) -> tuple[Ints, Ints, Floats]:
-    features, n_names = block.features, len(block.names)
+    features = block.features
+    n_names = len(block.names)
     hashes = _mixed(_bits(features) @ _factors(features.shape[1]))
     n_fractions = np.count_nonzero(features != np.rint(features), axis=1)
-    of_numbers = n_fractions + OF_A_WHOLE_NUMBER * (np.count_nonzero(features, axis=1) - n_fractions)
-    digests, n_terms = _added(block.recordings, hashes, n_names), np.zeros(n_names)
+    of_numbers = OF_A_FRACTION * n_fractions + OF_A_WHOLE_NUMBER * (np.count_nonzero(features, axis=1) - n_fractions)
+    digests = _added(block.recordings, hashes, n_names)
+    n_terms = np.zeros(n_names)
     if isinstance(block, TokenisedFrames):
         recordings = block.recordings[block.terms.frames]
         digests += _added(recordings, block.terms.terms.hash().to_numpy(), n_names)

@@ -62,7 +62,8 @@ class Corpus:
         """Return these bags and then those of a corpus that has been read in the same way."""
         streams = {}
         for name, stream in self.streams.items():
-            ours, theirs = stream.ranges, other.streams[name].ranges
+            ours = stream.ranges
+            theirs = other.streams[name].ranges
             later = np.where(theirs.recordings < 0, -1, theirs.recordings + len(stream.blocks.index))
             pairs = zip(vars(ours).values(), vars(replace(theirs, recordings=later)).values(), strict=True)
             blocks = stream.blocks.joined(other.streams[name].blocks)

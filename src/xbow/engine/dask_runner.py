@@ -29,7 +29,8 @@ class DaskRunner:
     """The loaders that it holds are futures. Dask computes again those that a lost worker had."""
 
     def __init__(self, client: Any, address: str) -> None:
-        self.client, self.address = client, address
+        self.client = client
+        self.address = address
         self.checked: set[str] = set()
 
     def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:

@@ -43,7 +43,8 @@ class NoMatch(XbowError):
 
 def for_names(labels: Labels, names: pl.Series) -> pl.DataFrame:
     """Return the rows that are about these names, with each name spelled as it is there."""
-    own, table = names.unique(maintain_order=True), labels.table
+    own = names.unique(maintain_order=True)
+    table = labels.table
     if table.is_empty():
         raise NoMatch(f"{labels.origin}: every row is about the training set. Add those of the others.")
     if labels.is_by_place:
@@ -144,11 +145,14 @@ def labelled(index: pl.DataFrame, labels: Labels | None, hop: float, origin: str
 
 def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
     """Add labels and metadata to the index of bags or, with a hop, of windows. A bag without a row gets null."""
-    table, keys = for_names(labels, index["name"]), ["name"]
+    table = for_names(labels, index["name"])
+    keys = ["name"]
     if "time" in table and hop:
-        window, time = (pl.col("time") / hop).round(), pl.col("time")
+        window = (pl.col("time") / hop).round()
+        time = pl.col("time")
         is_centre = (time - window * hop).abs() <= pl.min_horizontal(SLACK + DRIFT * time.abs(), hop / 4)
-        named, keys = table, ["name", "window"]
+        named = table
+        keys = ["name", "window"]
         index = index.with_columns(window=window.cast(pl.Int64))
         table = table.filter(is_centre).with_columns(window=window.cast(pl.Int64, strict=False))
         table = table.join(index, on=keys, how="semi", maintain_order="left")

@@ -51,7 +51,8 @@ def plan_bags(
     index, ranges = segmenter.plan(joint)
     index = labelled(index, labels, segmenter.hop, joint.origin)
 
-    is_listed, by_stream = _are_listed(index, labels), {}
+    is_listed = _are_listed(index, labels)
+    by_stream = {}
     for stream, own_index in streams.items():
         recordings = places[stream][ranges.recordings]
         is_own = (
@@ -69,7 +70,8 @@ def plan_bags(
 
 def _check_metadata(own_index: RecordingIndex) -> None:
     """Refuse a name whose frames disagree in a label or its metadata."""
-    names, keys = own_index.names, key_columns(own_index.names)
+    names = own_index.names
+    keys = key_columns(own_index.names)
     if names.width == len(keys) or len(factorise(names.select(keys))[0]) == len(names):
         return
     name = names.filter(pl.struct(keys).is_duplicated())["name"][0]
@@ -91,7 +93,8 @@ def _joint_index(streams: Mapping[str, RecordingIndex]) -> tuple[RecordingIndex,
     if len(streams) == 1:
         return first, dict.fromkeys(streams, np.arange(len(first)))
     names, places = align_names({stream: own_index.names["name"] for stream, own_index in streams.items()})
-    indexes, last_times = {}, np.zeros(len(names), np.float32)
+    indexes = {}
+    last_times = np.zeros(len(names), np.float32)
     for stream, own_index in streams.items():
         rows = pl.Series(places[stream]).replace(-1, None)
         indexes[f"The stream {stream}"] = own_index.names.select(pl.all().gather(rows))
@@ -138,11 +141,13 @@ def align_names(sources: Mapping[str, pl.Series]) -> tuple[pl.Series, dict[str, 
 
     Each source is a list of distinct names. They match as those of labels do, and keep their first spelling.
     """
-    names, found = pl.Series("name", [], pl.String), {}
+    names = pl.Series("name", [], pl.String)
+    found = {}
     for title, own in sources.items():
         places = match_names(names, own)
         new = np.flatnonzero(~np.isin(np.arange(len(own)), places))
-        names, found[title] = pl.concat([names, own.gather(new).alias("name")]), np.concatenate([places, new])
+        names = pl.concat([names, own.gather(new).alias("name")])
+        found[title] = np.concatenate([places, new])
     return names, {
         title: np.pad(places, (0, len(names) - len(places)), constant_values=-1) for title, places in found.items()
     }

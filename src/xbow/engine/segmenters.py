@@ -109,7 +109,8 @@ class Windows(Segmenter):
             self._refuse(index.names["name"][int(index.last_times.argmax())], latest)
         counts = self._count(index.last_times)
         check_memory(INDEX_BYTES * counts.sum(), f"{index.origin}: {counts.sum():,} windows", "Use a longer hop.")
-        recordings, numbers = np.repeat(np.arange(len(index)), counts), spread(np.zeros_like(counts), counts)
+        recordings = np.repeat(np.arange(len(index)), counts)
+        numbers = spread(np.zeros_like(counts), counts)
         firsts, stops = self._ranges(int(counts.max()))
         bags = index.names[recordings].with_columns(time=pl.Series(np.round(numbers * self.hop, 9)))
         return bags, Ranges(recordings, firsts[numbers], stops[numbers], recordings >= 0)
@@ -180,7 +181,8 @@ class Segments(Segmenter):
                 f"leaving out {len(left):,} of {len(names):,} recordings, such as {shown(left[0])}: the labels file "
                 "has no segment of them"
             )
-        recordings, bare = rows["owner"].to_numpy().astype(np.int64), bare_names(rows["name"])
+        recordings = rows["owner"].to_numpy().astype(np.int64)
+        bare = bare_names(rows["name"])
         firsts, stops = (
             self.edges.searchsorted(self._keys(bare, rows[bound]), side="right") for bound in ("start", "end")
         )
@@ -232,7 +234,8 @@ class Marks:
         """`marks` has a number from 0 for each bag."""
         firsts, stops = ranges.bounds()
         edges = distinct(np.concatenate([firsts, stops]))
-        lows, highs = edges.searchsorted(firsts, side="right"), edges.searchsorted(stops, side="right")
+        lows = edges.searchsorted(firsts, side="right")
+        highs = edges.searchsorted(stops, side="right")
         between_edges = np.full(len(edges) + 1, -1)
         between_edges[spread(lows, highs)] = np.repeat(marks, highs - lows)
         return cls(segmenter, edges, between_edges, of_names)

@@ -34,7 +34,8 @@ class ThreadRunner:
 
         Features that can be read again are not kept at all, but for the first few.
         """
-        size, spill = 0, None
+        size = 0
+        spill = None
         for block, held in imap(partial(_produce, change), loaders, *arguments):
             frames = held.frames
             is_unchanged = frames is block.frames

@@ -30,6 +30,7 @@ def columns_of(index: pl.DataFrame, labels: Sequence[LabelColumn], label: pl.Ser
     label_heading = named.pop(label.name, None)
     named |= {own: own.removeprefix("meta:") for own in metadata_columns(index)}
     columns = {heading: index[own].replace(UNKNOWN, None) for own, heading in named.items()}
+    columns |= {heading: cells.str.to_lowercase() for heading, cells in people_of(columns).items()}  # S3 is s3
     return {
         heading: cells for heading, cells in columns.items() if heading not in ("", label_heading) and cells.count()
     }
@@ -51,7 +52,8 @@ def recordings_of(index: pl.DataFrame) -> Groups:
 
 def groups_of(index: pl.DataFrame, columns: Mapping[str, pl.Series], given: str | None, origin: str) -> Groups:
     """Return the groups of a column or, unasked, the bags that share a person or a recording, link by link."""
-    recordings, people = recordings_of(index), people_of(columns)
+    recordings = recordings_of(index)
+    people = people_of(columns)
     if given and given != "name" and given not in columns:
         raise XbowError(
             f"{flag('-groups')}: neither {origin} nor the labels have a column {shown(given)}. Add it to one of them."
@@ -84,8 +86,10 @@ def _linked(groups: Groups, links: Sequence[pl.Series], title: str) -> Groups:
     if not sum(cells.count() for cells in links):
         return groups
     values = pl.concat([cells.alias("value") for cells in links])
-    known, n_groups = values.is_not_null().to_numpy(), groups.numbers.max() + 1
-    starts, ends = np.tile(groups.numbers, len(links))[known], n_groups + numbered(values.drop_nulls())
+    known = values.is_not_null().to_numpy()
+    n_groups = groups.numbers.max() + 1
+    starts = np.tile(groups.numbers, len(links))[known]
+    ends = n_groups + numbered(values.drop_nulls())
     graph = csr_array((np.ones(len(starts), bool), (starts, ends)), (ends.max() + 1,) * 2)
     n_joined, joined = connected_components(graph, directed=False)
     return groups if n_joined == n_groups else Groups(groups.heading, joined[groups.numbers], (*groups.links, title))
@@ -98,18 +102,23 @@ def numbered(cells: pl.Series) -> Ints:
     return (numbers if are_whole else cells).rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def check_no_other_groups(columns: Mapping[str, pl.Series], groups: Groups, label: pl.Series, origin: str) -> None:
-    """Stop at an unused column that may be the person, the source or the corpus's own folds."""
+def other_groups(columns: Mapping[str, pl.Series], groups: Ints, label: pl.Series) -> dict[str, int]:
+    """Return the unused columns that may be people, sources or folds and that cross these groups, with their sizes."""
     rivals = {}
     for heading, cells in columns.items():
-        pairs = pl.DataFrame({"value": cells, "group": groups.numbers, "label": label}).drop_nulls()
+        pairs = pl.DataFrame({"value": cells, "group": groups, "label": label}).drop_nulls()
         n_values = pairs["value"].n_unique()
         crosses_groups = pairs.select("value", "group").n_unique() > n_values
         is_the_label = n_values == pairs.select("value", "label").n_unique() == pairs["label"].n_unique()
-        is_an_outcome = is_the_label or headings.has_outcome(heading) or are_numbers(cells.drop_nulls())
+        is_like_a_label = headings.has_outcome(heading) or are_numbers(cells.drop_nulls())
+        is_an_outcome = is_the_label or (is_like_a_label and not headings.has_id(heading))
         if n_values > 2 and crosses_groups and not is_an_outcome:
             rivals[heading] = n_values
-    if not rivals:
+    return rivals
+
+
+def check_no_other_groups(columns: Mapping[str, pl.Series], groups: Groups, label: pl.Series, origin: str) -> None:
+    if not (rivals := other_groups(columns, groups.numbers, label)):
         return
     options = []
     for heading, n_values in rivals.items():

@@ -57,8 +57,10 @@ class WordUsage:
         return WordUsage(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def sentences(self) -> Iterator[str]:
-        counts, n_frames = self.counts, int(self.counts.sum())
-        unused, shares = np.flatnonzero(counts == 0), counts[counts > 0] / n_frames
+        counts = self.counts
+        n_frames = int(self.counts.sum())
+        unused = np.flatnonzero(counts == 0)
+        shares = counts[counts > 0] / n_frames
         yield (
             f"Of {counted(n_frames, 'frame')}, a word is nearest to between {counts.min():,} and {counts.max():,} "
             f"({shares.max():.1%}), with a median of {np.median(counts):,.0f}."
@@ -121,7 +123,8 @@ def titled_encodings(streams: Mapping[str, Pipeline]) -> dict[str, Encoding]:
 
 def describe(model: Model) -> dict[str, list[str]]:
     """Return titled lists of sentences: for each stream its input, its encodings and its bags. Then the predictor."""
-    sections, start = {}, 0
+    sections = {}
+    start = 0
     for stream, pipeline in model.streams.items():
         sections[_titled(stream, "Input")] = list(map(for_command, _input(pipeline)))
         layout = pipeline.intake.layout

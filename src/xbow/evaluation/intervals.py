@@ -51,14 +51,16 @@ def _ends(value: Floats, without_each: Floats) -> Floats:
 
 def _of_share(share: float, without_each: Floats, most: float) -> tuple[float, float]:
     """Clopper and Pearson's interval for the effective number of bags (Korn and Graubard, 1998)."""
-    n_groups, variance = len(without_each), _variance(without_each)
+    n_groups = len(without_each)
+    variance = _variance(without_each)
     if share in (0, 1):  # nothing shows how much a group's bags are alike
         size = min(n_groups, most)
     else:
         size = min(
             share * (1 - share) / max(variance, 1e-300) * (ndtri(UPPER) / stdtrit(n_groups - 1, UPPER)) ** 2, most
         )
-    right, wrong = share * size, (1 - share) * size
+    right = share * size
+    wrong = (1 - share) * size
     low = betaincinv(right, wrong + 1, 1 - UPPER) if right else 0
     return low, betaincinv(right + 1, wrong, UPPER) if wrong else 1
 

@@ -75,8 +75,10 @@ def _dense_svms(rows: Floats, codes: Ints, costs: Sequence[float]) -> list[Float
     counts = np.bincount(codes)
     balance = (len(codes) / len(counts) / counts)[codes, None]
     classes = [1] if len(counts) == 2 else range(len(counts))
-    own_costs, own_classes = np.repeat(costs, len(classes)), np.tile(classes, len(costs))
-    with_ones, solved = np.column_stack([rows, np.ones(len(rows))]), []
+    own_costs = np.repeat(costs, len(classes))
+    own_classes = np.tile(classes, len(costs))
+    with_ones = np.column_stack([rows, np.ones(len(rows))])
+    solved = []
     for models in slices(len(own_costs), 8 * len(rows), MODEL_BYTES):
         is_own = codes[:, None] == own_classes[models]
         weights = np.where(is_own | (len(counts) == 2), balance, 1) * own_costs[models]
@@ -119,5 +121,6 @@ def _on_axes(values: Floats) -> tuple[Floats, list[Floats]]:
     is_wide = values.shape[0] < values.shape[1]
     squares, axes = np.linalg.eigh(values @ values.T if is_wide else values.T @ values)
     kept = squares >= 1e-10 * squares[-1]
-    axes, lengths = axes[:, kept], np.sqrt(squares[kept].clip(1e-300))
+    axes = axes[:, kept]
+    lengths = np.sqrt(squares[kept].clip(1e-300))
     return (axes * lengths, [(axes / lengths).T, values]) if is_wide else (values @ axes, [axes.T])

@@ -29,7 +29,8 @@ def measured(
     score = Score(predictions=table, choices=predicted.choices, n_train=len(trained), n_test=len(scored.rows))
     if not len(scored.rows):
         return score
-    truth, guesses = scored.targets.labels, _guesses(predicted, scored)
+    truth = scored.targets.labels
+    guesses = _guesses(predicted, scored)
     classes: dict[str, Any] = {} if scored.targets.are_numbers else confusion_of(truth, guesses)
     return replace(
         score,

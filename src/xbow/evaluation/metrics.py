@@ -51,7 +51,8 @@ def _uar(sums: Floats) -> Floats:
 
 
 def _powers(truth: np.ndarray, predicted: np.ndarray) -> Floats:
-    x, y = truth - truth.mean(), predicted - truth.mean()
+    x = truth - truth.mean()
+    y = predicted - truth.mean()
     return np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y])
 
 

@@ -79,13 +79,15 @@ def _of_stream(domain: Domain, pipeline: Pipeline, stream: Stream, corpus: Corpu
     """Yield each way in which some bags are unlike the training bags."""
     everything = np.ones(len(stream.ranges), bool)
     if domain.frame_step and len(steps := frame_steps(stream)):
-        step, (shortest, longest) = np.median(steps), domain.frame_step
+        step = np.median(steps)
+        (shortest, longest) = domain.frame_step
         if not shortest / STEP_SLACK <= step <= longest * STEP_SLACK:
             cause = f"their frame rate is {1 / step:.4g} a second, and the model's {_span(1 / longest, 1 / shortest)}"
             yield Misfit(everything, f"{cause}. Extract them at its rate, or check {flag('-timeUnit')}")
     if domain.group_size and (sizes := group_sizes(stream, corpus)) is not None:
         needed = min(domain.group_size, max(2, domain.group_size / 2), ENOUGH_IN_A_GROUP)
-        heading, unit = stream.intake.standardize_by, "segments" if domain.cut == "segments" else "recordings"
+        heading = stream.intake.standardize_by
+        unit = "segments" if domain.cut == "segments" else "recordings"
         yield Misfit(
             sizes < needed,
             f"the model scales each {heading} by its own frames ({flag('-standardizeBy')}), which it learned with "
@@ -129,7 +131,8 @@ def _of_length(domain: Domain, n_frames: Floats, cut: str) -> Misfit:
 
 def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats) -> tuple[Mask, Mask, Ints]:
     """Tell which bags are constant and which are far out, and return the farthest feature of each."""
-    (lowest, highest), (narrowest, widest) = np.array(domain.means), np.array(domain.deviations)
+    (lowest, highest) = np.array(domain.means)
+    (narrowest, widest) = np.array(domain.deviations)
     varies = (deviations > 1e-6 * np.abs(means)) | (n_frames < FEWEST_FRAMES)[:, None]
     is_constant = (varies.sum(axis=1) == 0) & bool((narrowest > 1e-6 * np.abs(highest)).any())
 
@@ -143,7 +146,7 @@ def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats
     excess = np.maximum.reduce([away, wider, narrower]) * (n_frames > 0)[:, None]
     is_out = excess > 1
     is_odd = is_out.sum(axis=1) >= max(2, ODD_FEATURES * excess.shape[1])
-    is_always_out = (is_out & varies).all(axis=0).any() and len(n_frames) >= FEWEST_FRAMES
+    is_always_out = is_out.all(axis=0).any() and len(n_frames) >= FEWEST_FRAMES
     return is_constant, (is_odd | (excess > FAR).any(axis=1) | is_always_out) & ~is_constant, excess.argmax(axis=1)
 
 

@@ -48,12 +48,14 @@ def principal_plane(words: Floats) -> tuple[Floats, Floats]:
     if not np.ptp(words, axis=0).any():
         return np.zeros((len(words), 2)), np.zeros(2)
     pca = PCA(min(2, *words.shape), random_state=0)
-    places, n_lacking = pca.fit_transform(words.astype(np.float64)), 2 - pca.n_components
+    places = pca.fit_transform(words.astype(np.float64))
+    n_lacking = 2 - pca.n_components
     return np.pad(places, ((0, 0), (0, n_lacking))), np.pad(pca.explained_variance_ratio_, (0, n_lacking))
 
 
 def _draw_usage(axes: Axes, title: str, usage: Usage) -> None:
-    counts, n_used = np.sort(usage.counts)[::-1], int(np.count_nonzero(usage.counts))
+    counts = np.sort(usage.counts)[::-1]
+    n_used = int(np.count_nonzero(usage.counts))
     unit, amount = ("terms", "occurrences") if isinstance(usage, TermUsage) else ("words", "frames nearest to the word")
     starts = np.flatnonzero(np.diff(counts, prepend=-1))  # one step for each count, however many words share it
     if n_used:

@@ -22,6 +22,7 @@ from xbow.evaluation.groups import (
     columns_of,
     copies_of,
     groups_of,
+    other_groups,
     people_of,
     recordings_of,
 )
@@ -124,7 +125,8 @@ def _training_partition(part: Labelled, rules: Rules) -> Partition:
             f"{flag('-label')}."
         )
     rows = label.cells.is_not_null().arg_true().to_numpy()
-    columns, heading = columns_of(index[rows], labels, label.cells), rules.groups_heading
+    columns = columns_of(index[rows], labels, label.cells)
+    heading = rules.groups_heading
     if heading == label.heading.lower() and heading:
         columns[heading] = label.cells.gather(rows)
     if isinstance(rules.folds, str) and rules.folds.lower() in columns and not (heading or people_of(columns)):
@@ -171,7 +173,9 @@ def _classes(classes: np.ndarray) -> str:
 
 
 def _with_folds(train: Partition, rules: Rules) -> Protocol:
-    groups, targets, origin = train.groups, train.targets, train.origin
+    groups = train.groups
+    targets = train.targets
+    origin = train.origin
     if isinstance(rules.folds, str):
         folds = folds_of_column(train.columns.get(rules.folds.lower()), rules.folds, origin)
         kept_apart = _apart_in_given_folds(train, folds, rules)
@@ -184,6 +188,8 @@ def _with_folds(train: Partition, rules: Rules) -> Protocol:
             _check_enough_groups(train, rules.folds)
             folds = split(targets, rules.folds, rules.seed)
         kept_apart = Apart(_apart_in_folds(train, len(folds)))
+        if any((shared := _crossing(people_of(train.columns), _fold_numbers(folds))).values()):
+            kept_apart = _in_words("", shared, "the folds", "")
     if groups.heading == ROWS:
         log.warning(
             "the bags have no names, so each counts as a recording of its own. If they are windows, the folds share "
@@ -234,33 +240,56 @@ def _unknown_people(train: Partition) -> str:
 
 def _apart_in_given_folds(train: Partition, folds: Sequence[Fold], rules: Rules) -> Apart:
     """A corpus's own folds may share people, as a test set may, but no recording."""
-    index, numbers = train.index[train.rows], np.zeros(len(train.rows), int)
-    for number, fold in enumerate(folds):
-        numbers[fold.test] = number
+    index = train.index[train.rows]
+    numbers = _fold_numbers(folds)
     recordings = recordings_of(index)
-
-    def n_crossing(cells: pl.Series) -> int:
-        pairs = pl.DataFrame({"value": cells, "fold": numbers}).drop_nulls().unique()
-        return pairs["value"].filter(pairs["value"].is_duplicated()).n_unique()
-
     links = [*copies_of(index, recordings, are_sure=True), *[pl.Series(recordings.numbers)] * (rules.groups is None)]
-    if n_shared := max(map(n_crossing, links), default=0):
+    if n_shared := max((_n_crossing(cells, numbers) for cells in links), default=0):
         raise XbowError(
             f"{advice('-folds', rules.folds)} puts {counted(n_shared, 'recording')}, or copies of one, into several "
             "folds, so the score would be too high. Remove the copies, or give a number of folds. To allow parts of "
             f"one recording in several folds, give {advice('-groups', rules.folds)}."
         )
-    shared = {heading: n_crossing(cells) for heading, cells in _people(train, rules).items()}
+    _warn_of_other_groups(train, numbers, rules)
+    shared = _crossing(_people(train, rules), numbers)
     return _in_words(f"the {len(folds)} values of {rules.folds}", shared, "the folds", ", which share no value of {}")
 
 
+def _fold_numbers(folds: Sequence[Fold]) -> Ints:
+    numbers = np.zeros(sum(len(fold.test) for fold in folds), int)
+    for number, fold in enumerate(folds):
+        numbers[fold.test] = number
+    return numbers
+
+
+def _n_crossing(cells: pl.Series, sides: Ints) -> int:
+    pairs = pl.DataFrame({"value": cells, "side": sides}).drop_nulls().unique()
+    return pairs["value"].filter(pairs["value"].is_duplicated()).n_unique()
+
+
+def _crossing(columns: Mapping[str, pl.Series], sides: Ints) -> dict[str, int]:
+    return {heading: _n_crossing(cells, sides) for heading, cells in columns.items()}
+
+
 def _people(part: Partition, rules: Rules) -> dict[str, pl.Series]:
-    heading = rules.groups_heading
-    return {heading: part.columns[heading]} if heading and heading in part.columns else people_of(part.columns)
+    given = {heading: cells for heading, cells in part.columns.items() if heading == rules.groups_heading}
+    return given | people_of(part.columns)
+
+
+def _warn_of_other_groups(both: Partition, sides: Ints, rules: Rules) -> None:
+    """A split that the user has made stands, but an unused column may show that it is none by people."""
+    if rules.groups is not None or people_of(both.columns):
+        return
+    for heading in other_groups(both.columns, sides, both.label.cells.gather(both.rows)):
+        log.warning(
+            f"both sides share {counted(_n_crossing(both.columns[heading], sides), 'value')} of {heading}. If those "
+            f"are people or sources, the score is too high, and {advice('-groups', heading)} says so in the report"
+        )
 
 
 def _apart(train: Partition, test: Partition, rules: Rules, kind: str) -> Apart:
     n_alike = _check_copies(train, test)
+    _warn_of_other_groups(train.joined(test), np.repeat([0, 1], [len(train.rows), len(test.rows)]), rules)
     names = test.index["name"]
     is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
     if has_names(test.index) and not is_listed and (n_named := names.is_in(train.index["name"].implode()).sum()):

@@ -64,13 +64,17 @@ def quiet_solvers() -> Iterator[None]:
 
 @quiet_solvers()
 def run(protocol: Protocol, candidates: Candidates, search: Search, *, in_parallel: bool = True) -> Outcome:
-    train, devel, test = protocol.train, protocol.devel, protocol.test
-    of_devel, chosen = None, Hyperparameters()
+    train = protocol.train
+    devel = protocol.devel
+    test = protocol.test
+    of_devel = None
+    chosen = Hyperparameters()
     if devel:
         ways = candidates(train.rows, _bags(devel), chosen)
         best, predictor = fit_best_for(ways, train.targets, devel.rows, devel.targets, search)
         of_devel = Predicted(predictor.predict(best.test), [best.chosen], constant_of(train.targets.labels))
-        train, chosen = train.joined(devel), best.chosen
+        train = train.joined(devel)
+        chosen = best.chosen
         search = Search([str(chosen["scaling"])], [float(chosen["C"])], search.seed)
 
     fit = partial(_fit, train, lambda own, others: candidates(own, others, chosen), search)
@@ -133,7 +137,8 @@ def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -
 
 def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, codebook_saw: str) -> Score:
     """Return the score of the folds or the test set. With neither, it is that of the development set."""
-    train, devel = protocol.train, None
+    train = protocol.train
+    devel = None
     if protocol.devel and outcome.devel:
         devel = measured(
             protocol.devel, outcome.devel, baseline and baseline.devel, train.targets.labels, train.label.type

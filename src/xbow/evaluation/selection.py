@@ -88,7 +88,8 @@ def _merits(designs: list[Design], targets: Targets, folds: list[Fold], costs: S
         predictors = fit(design.rows[train], targets.take(train), costs)
         return [decide(predictor.classes, predictor.scores(design.rows[test])) for predictor in predictors]
 
-    jobs, n_settings = list(product(folds, designs)), len(designs) * len(costs)
+    jobs = list(product(folds, designs))
+    n_settings = len(designs) * len(costs)
     runs = [predicted for job in track(imap(run, jobs), "choosing C", len(jobs)) for predicted in job]
     truth = np.concatenate([targets.labels[fold.test] for fold in folds])
     return [merit(evaluate(truth, np.concatenate(runs[place::n_settings]))) for place in range(n_settings)]

@@ -49,7 +49,8 @@ def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: ob
     if not columns:
         return Label("", pl.repeat(None, len(index), dtype=pl.String, eager=True))
     labels = labels or (LabelColumn(),) * len(columns)
-    headings, places = [label.heading for label in labels], list(range(len(columns)))
+    headings = [label.heading for label in labels]
+    places = list(range(len(columns)))
     if given is not None and (number := label_number(given, headings)) is not None:
         places = [numbered_label(places, number, origin)]
     elif given is not None and any(headings):

@@ -73,7 +73,8 @@ def _write_lines(texts: KeptBlocks, stop_chars: str, path: str) -> int:
             marked = tokens.with_columns(piece=piece, token=pl.col("token") + filler)
             lines = marked.group_by("row", "piece", maintain_order=True).agg(pl.col("token").str.join(" "))
             lines.select("token").write_csv(file, include_header=False, quote_style="never")
-            n_rows, n_written = n_rows + tokens["row"].n_unique(), n_written + len(tokens)
+            n_rows = n_rows + tokens["row"].n_unique()
+            n_written = n_written + len(tokens)
     return n_rows
 
 

@@ -9,7 +9,8 @@ from xbow.extract.pictures import Descriptors
 
 class Daisy(Descriptors):
     def describe(self, grey: Floats) -> tuple[Floats, Ints]:
-        step, radius = self.options.step, self.options.radius
+        step = self.options.step
+        radius = self.options.radius
         grid = self.skimage.daisy(grey, step=step, radius=radius)
         points = radius + step * np.indices(grid.shape[:2]).reshape(2, -1).T
         return grid.reshape(-1, grid.shape[2]).copy(), points  # a view would keep every pixel's descriptor alive

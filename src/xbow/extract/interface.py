@@ -41,7 +41,8 @@ class BaseExtractor:
     headings: Sequence[str]  # of the features
 
     def __init__(self, options: ExtractOptions) -> None:
-        self.options, self.name = options, os.fspath(options.features or "")
+        self.options = options
+        self.name = os.fspath(options.features or "")
         self.settled: dict[str, Any] = {}  # what the options left open, and which revision of a model this is
 
     @property

@@ -15,7 +15,8 @@ class Patches(Pictures):
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         super().__init__(options)
-        self.network, self.model = network, network.load("layernorm")
+        self.network = network
+        self.model = network.load("layernorm")
         self.preprocess = network.fetch(AutoImageProcessor, backend="pil")  # the same pixels, with torchvision or not
         self.n_other_tokens = 1 + getattr(network.config, "num_register_tokens", 0)
 

@@ -55,7 +55,8 @@ class Descriptors(Pictures):
 
     def __init__(self, options: ExtractOptions, n_features: int, smallest_side: int) -> None:
         super().__init__(options)
-        self.skimage, self.smallest_side = import_extra("skimage.feature", "image"), smallest_side
+        self.skimage = import_extra("skimage.feature", "image")
+        self.smallest_side = smallest_side
         self.headings = [f"{self.name}_{number}" for number in range(n_features)] + ["x", "y"] * bool(options.position)
 
     @abstractmethod

@@ -58,7 +58,8 @@ class Network:
     """A model up to the wanted layer. The layers above it are neither loaded nor run."""
 
     def __init__(self, options: ExtractOptions, revision: str | None) -> None:
-        self.torch, self.transformers = import_extra("torch", "neural"), import_extra("transformers", "neural")
+        self.torch = import_extra("torch", "neural")
+        self.transformers = import_extra("transformers", "neural")
         self.title = os.fspath(options.features or "")
         self.source, asked_revision = _source_and_revision(self.title)
         self.revision = None if os.path.isdir(self.source) else revision or asked_revision
@@ -167,7 +168,8 @@ class Network:
     def _quiet(self) -> Iterator[None]:
         """transformers would list every weight of the layers that are left out."""
         logging = self.transformers.logging
-        verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        verbosity = logging.get_verbosity()
+        has_bars = logging.is_progress_bar_enabled()
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         try:

@@ -39,7 +39,8 @@ class Smile(FileExtractor):
     def __init__(self, options: ExtractOptions) -> None:
         super().__init__(options)
         self.library = import_extra("opensmile.core.lib", "audio")
-        self.theirs, self.ours = Path(self.library.__file__).with_name("config"), Path(__file__).parent
+        self.theirs = Path(self.library.__file__).with_name("config")
+        self.ours = Path(__file__).parent
         if not f"{self.theirs}{self.ours}".isascii():
             self._copy_configurations()
         with self._running() as smile:
@@ -59,7 +60,8 @@ class Smile(FileExtractor):
         return Extracted(features, np.round(header.start + times, 9))
 
     def _describe(self, signal: Floats, is_over: Event) -> Extracted:
-        rows, times = [], []
+        rows = []
+        times = []
 
         def collect(values: np.ndarray, about: Any) -> None:
             rows.append(values.copy())

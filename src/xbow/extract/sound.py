@@ -53,7 +53,8 @@ def read_header(path: str, rate: int, bandwidth: int | None) -> Header:
 
 def blocks(path: str) -> Iterator[Sound]:
     """Yield all of the sound, a few seconds at a time."""
-    n_samples, rate = 0, 1
+    n_samples = 0
+    rate = 1
     for block in _plain_blocks(path) if _is_plain(path) else _decoded_blocks(path):
         if not np.isfinite(block.samples).all():
             raise XbowError("some of its samples are no finite numbers. Export it again")
@@ -149,7 +150,8 @@ def _decoded_blocks(path: str) -> Iterator[Sound]:
         has_clock = containers.format_of(container) != "ogg"  # there, each link of a chain has its own
         position = math.inf  # where the last frame ended
         for frame in _decoded_frames(container, stream):
-            n_channels, rate = frame.layout.nb_channels, frame.sample_rate
+            n_channels = frame.layout.nb_channels
+            rate = frame.sample_rate
             shapes.add((n_channels, rate))
             if len(shapes) > 1:
                 raise XbowError("its sampling rate or its channels change on the way. Save it as WAV")

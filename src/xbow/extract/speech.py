@@ -30,7 +30,8 @@ class Speech(FileExtractor):
 
     def __init__(self, options: ExtractOptions, network: Network, samples_a_frame: int) -> None:
         super().__init__(options)
-        self.network, self.samples_a_frame = network, samples_a_frame
+        self.network = network
+        self.samples_a_frame = samples_a_frame
         self.preprocess = network.fetch(network.transformers.AutoFeatureExtractor)
         self.rate = self.preprocess.sampling_rate
 

@@ -22,7 +22,8 @@ Window = tuple[list[int], slice]  # the tokens that the model sees, and which of
 class Tokens(TextExtractor):
     def __init__(self, options: ExtractOptions, network: Network) -> None:
         super().__init__(options)
-        self.network, self.model = network, network.load()
+        self.network = network
+        self.model = network.load()
         self.tokeniser = network.fetch(network.transformers.AutoTokenizer)
         # Without its files, transformers makes up a tokeniser to which every word is unknown.
         if self.tokeniser.get_vocab().keys() <= set(self.tokeniser.all_special_tokens):
@@ -44,7 +45,8 @@ class Tokens(TextExtractor):
                     rows += [row] * len(seen[wanted])
                     if len(rows) >= JOB_TOKENS:
                         yield TextJob(block, np.array(rows), partial(self._features, windows))
-                        windows, rows = [], []
+                        windows = []
+                        rows = []
             if windows:
                 yield TextJob(block, np.array(rows), partial(self._features, windows))
 
@@ -52,7 +54,8 @@ class Tokens(TextExtractor):
         """Cut a long text with overlap. Each window has the opening and the closing token, which count once."""
         opening, *inner, closing = tokens
         room = self.longest - 2
-        context, first = room // CONTEXT_SHARE, 0
+        context = room // CONTEXT_SHARE
+        first = 0
         while True:
             start = max(first - context, 0)
             is_last = start + room >= len(inner)

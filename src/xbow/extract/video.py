@@ -35,12 +35,14 @@ def pictures_at(path: str, times: Floats) -> Iterator[Any]:
     with containers.opened(path, "pictures") as (container, stream):
         stamps = times + containers.origin(container) + ROUNDING
         frames = _frames_from(container, stream, stamps[0])
-        shown, coming = next(frames, None), next(frames, None)
+        shown = next(frames, None)
+        coming = next(frames, None)
         if shown is None:
             raise XbowError("none of its pictures can be decoded. Save it as MP4")
         for stamp in stamps:
             while coming and coming.time <= stamp:
-                shown, coming = coming, next(frames, None)
+                shown = coming
+                coming = next(frames, None)
             yield _as_shown(shown, stream.sample_aspect_ratio)
 
 
@@ -69,7 +71,8 @@ def _as_shown(frame: Any, pixel_width: Any) -> Any:
     (across, x_to_y), (y_to_x, down) = np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]
     if abs(x_to_y) > abs(across):
         image = image.transpose(Transpose.TRANSPOSE)
-        across, down = y_to_x, x_to_y
+        across = y_to_x
+        down = x_to_y
     if across < 0:
         image = image.transpose(Transpose.FLIP_LEFT_RIGHT)
     return image.transpose(Transpose.FLIP_TOP_BOTTOM) if down < 0 else image

@@ -21,7 +21,8 @@ class Whisper(Speech):
 
     def _forward(self, signal: Any) -> Any:
         """The encoder's own forward pass, less its demand for all positions."""
-        encoder, gelu = self.encoder, self.network.torch.nn.functional.gelu
+        encoder = self.encoder
+        gelu = self.network.torch.nn.functional.gelu
         spectrogram = self.preprocess(
             signal.cpu().numpy(), sampling_rate=self.rate, padding="longest", return_tensors="pt"
         )

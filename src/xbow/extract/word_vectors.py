@@ -56,7 +56,8 @@ def _report_unknown(counts: pl.DataFrame, words: list[str], path: str) -> None:
     examples = ", ".join(map(shown, unknown["key"][:3]))
     if not words:
         raise XbowError(f"{path} has no vector for any token, such as {examples}. Use vectors of the text's language.")
-    n_unknown, n_tokens = int(unknown["count"].sum()), int(counts["count"].sum())
+    n_unknown = int(unknown["count"].sum())
+    n_tokens = int(counts["count"].sum())
     most = f", most often {examples}" if examples else ""
     log.info(f"{n_unknown:,} of {n_tokens:,} tokens ({n_unknown / n_tokens:.1%}) are unknown{most}")
 

@@ -53,7 +53,8 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
         self.check()
         if y is None and not self.c2:
             X = validate_data(self, X, **_INPUT)
-            classes, truth = np.empty(0), np.full(X.shape[0], -1)
+            classes = np.empty(0)
+            truth = np.full(X.shape[0], -1)
         else:
             X, y = validate_data(self, X, y, **_INPUT)
             check_classification_targets(y)
@@ -94,12 +95,14 @@ class Harmonium(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMix
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.target_tags.required = True, bool(self.c2)
+        tags.input_tags.sparse = True
+        tags.target_tags.required = bool(self.c2)
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
     def _take(self, model: HarmoniumModel) -> Self:
-        self.model_, self.classes_ = model, np.array(model.classes)
+        self.model_ = model
+        self.classes_ = np.array(model.classes)
         self.n_features_in_ = sum(model.binary_widths + model.real_widths)
         self._n_features_out = model.classifier.shape[1]
         return self

@@ -38,7 +38,8 @@ def reconstruct(weights: Weights, hidden: Floats, n_steps: int, tolerance: float
         x += 1
         x /= 2
         z = variances * (weights.beta + hidden @ weights.u.T)
-        before, hidden = hidden, weights.hidden(x, z)
+        before = hidden
+        hidden = weights.hidden(x, z)
         if np.linalg.norm(hidden - before) <= tolerance * np.linalg.norm(before):
             break
     found = moments(x, z, hidden)

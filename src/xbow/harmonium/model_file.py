@@ -17,7 +17,8 @@ VERSION = 1
 
 
 def write_model(file: IO[bytes], model: HarmoniumModel) -> None:
-    weights, scaling = model.weights, model.scaling
+    weights = model.weights
+    scaling = model.scaling
     head = [
         ("xbowHarmonium", VERSION),
         ("units", model.classifier.shape[1]),
@@ -53,7 +54,8 @@ def read_model(path: str) -> HarmoniumModel:
         raise lines.error("the model has no view")
     threshold = lines.number(";".join(lines.values("threshold")), "the threshold", 0)
     classes = lines.json(";".join(lines.values("classes")), "a JSON list of classes of one kind", _classes)
-    x, z = table("binaryInputs", sum(binary), 1 + n_units), table("realInputs", sum(real), 4 + n_units)
+    x = table("binaryInputs", sum(binary), 1 + n_units)
+    z = table("realInputs", sum(real), 4 + n_units)
     if len(wrong := np.flatnonzero(z[:, 1] <= 0)):
         raise lines.error("a deviation must be above 0", lines.n_read - len(z) + 1 + wrong[0])
     classifier = table("classifier", len(classes), n_units)

@@ -66,11 +66,13 @@ def read_partitions(experiment: Experiment, encoding: str) -> list[Split]:
     files = [_DataFile(path, encoding, n_real) for path in experiment.paths]
     labels = pl.concat([file.index["label_0"] for file in files])
     if experiment.n_classes and len(firsts := labels.is_first_distinct().arg_true()) > experiment.n_classes:
-        row, n_train = firsts[experiment.n_classes], len(files[0].index)
+        row = firsts[experiment.n_classes]
+        n_train = len(files[0].index)
         problem = f"the label {shown(labels[row])} is one more than the class number, {experiment.n_classes}"
         raise files[row >= n_train].error(problem, row if row < n_train else row - n_train)
     # The README does not say whether terms count from 0 or 1, or whether SIFT terms follow on from the text's.
-    texts, sifts = _views(files, 0, n_text, [0, 1]), _views(files, 1, n_sift, [0, 1, n_text, n_text + 1])
+    texts = _views(files, 0, n_text, [0, 1])
+    sifts = _views(files, 1, n_sift, [0, 1, n_text, n_text + 1])
     return [Split(file.index, views, file.real) for file, *views in zip(files, texts, sifts, strict=True)]
 
 

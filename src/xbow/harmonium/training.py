@@ -33,7 +33,8 @@ def train(views: Views, classes: list[Any], truth: Ints, settings: TrainingOptio
     n_inputs = views.binary.shape[1] + views.real.shape[1]
     check_memory(4 * n_inputs * (2 * BATCH + 8 * settings.units), f"{n_inputs:,} inputs", "Use fewer words or terms.")
     scaling = combine([summarise(views.z(), "standardize")], "standardize")
-    x, z = views.x(settings.threshold), views.z(scaling)
+    x = views.x(settings.threshold)
+    z = views.z(scaling)
     if x.shape[1] and x.nnz in (0, x.shape[0] * x.shape[1]):
         log.warning(f"every binary input is {int(x.nnz > 0)} at the threshold {settings.threshold:g}")
     weights = _learn(x, z, truth, settings)
@@ -60,7 +61,8 @@ def _learn(x: Matrix, z: Floats, truth: Ints, settings: TrainingOptions) -> Weig
     rng = np.random.default_rng(settings.seed)
     weights = _first_weights(x, z, settings.units, rng)
     n_steps = max(FEWEST_STEPS, len(truth) // BATCH)
-    descent, batches = _Adam(weights, settings.rate, settings.rounds * n_steps), _batches(len(truth), rng)
+    descent = _Adam(weights, settings.rate, settings.rounds * n_steps)
+    batches = _batches(len(truth), rng)
     classifier = settings.margin * _first_classifier(int(truth.max()) + 1, settings.units, rng) if settings.c2 else None
     for n_done in track(range(settings.rounds), "training", settings.rounds):
         if n_done and settings.c2:
@@ -109,7 +111,10 @@ class _Adam:
     """Adam (Kingma and Ba, 2015). Contrastive divergence has no objective that a line search could go by."""
 
     def __init__(self, weights: Weights, rate: float, n_steps: int) -> None:
-        self.weights, self.rate, self.n_steps, self.n_done = weights, rate, n_steps, 0
+        self.weights = weights
+        self.rate = rate
+        self.n_steps = n_steps
+        self.n_done = 0
         self.means, self.squares = ([np.zeros_like(part) for part in weights] for _ in range(2))
 
     def step(self, slopes: Weights) -> None:

@@ -20,7 +20,8 @@ SAME_SAMPLES = "Give views of the same samples, with the names spelled alike."
 def join_views(bags: Sequence[BagBatches], paths: Sequence[str], n_binary: int) -> tuple[pl.DataFrame, Views]:
     """Return the samples' index and values in the order of the first view with names. Binary views come first."""
     named = {path: own.index for path, own in zip(paths, bags, strict=True) if has_names(own.index)}
-    orders, lead = _orders(named), next(iter(named), paths[0])
+    orders = _orders(named)
+    lead = next(iter(named), paths[0])
     first = bags[paths.index(lead)].index
     for path, own in zip(paths, bags, strict=True):
         if path not in named and path != lead:
@@ -32,7 +33,8 @@ def join_views(bags: Sequence[BagBatches], paths: Sequence[str], n_binary: int) 
             log.warning(f"{path} has no names; matching its bags by their order")
     bags = [_ordered(own, orders[path]) if path in orders else own for path, own in zip(paths, bags, strict=True)]
     metadata = merged_metadata(first["name"], {path: own.index for path, own in zip(paths, bags, strict=True)})
-    index, values = first.select("name", *time_columns(first)).hstack(list(metadata)), [own.values for own in bags]
+    index = first.select("name", *time_columns(first)).hstack(list(metadata))
+    values = [own.values for own in bags]
     for counts, path in zip(values[:n_binary], paths, strict=False):
         if counts.min() < 0:
             raise XbowError(

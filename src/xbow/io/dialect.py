@@ -160,7 +160,8 @@ class Dialect:
 
     def _cell(self) -> str:
         """The pattern of one cell, with the separator or the line end after it."""
-        separator, padding = f"\\x{{{ord(self.separator):x}}}", f"[{self._padding}]*"
+        separator = f"\\x{{{ord(self.separator):x}}}"
+        padding = f"[{self._padding}]*"
         quoted = "|".join(self.quotings)
         if self.is_arff:  # in a sparse row, an index stands before the value
             quoted = rf"(?:\{{?{padding}[0-9]+[ \t]+)?(?:{quoted})(?:{padding}\}})?"

@@ -28,7 +28,8 @@ def find_files(
 
     `otherwise` are the endings to take from a folder that has none of the first.
     """
-    skipped, files = {os.path.realpath(path) for path in skip}, []
+    skipped = {os.path.realpath(path) for path in skip}
+    files = []
     for path in given:
         if Path(path).is_dir():
             found = _in_folder(path, endings, otherwise)

@@ -66,7 +66,8 @@ def read_logistic(path: str) -> Logistic:
 
 
 def write_predictions(file: IO[bytes], model: Logistic, probabilities: Floats) -> None:
-    feature, records = Path(model.path).stem, []
+    feature = Path(model.path).stem
+    records = []
     for index, chances in enumerate(probabilities):
         classes = {f"Class{label}prob": float(f"{p:.8g}") for label, p in zip(model.labels, chances, strict=True)}
         prediction = model.labels[chances.argmax()]

@@ -20,7 +20,9 @@ class Lines:
     def __init__(
         self, path: str, advice: str, *, separator: str = ";", encoding: str = "utf-8", option: str = "-encoding"
     ) -> None:
-        self.path, self.advice, self.separator = path, advice, separator
+        self.path = path
+        self.advice = advice
+        self.separator = separator
         self.lines = read_all(open_source(path, encoding), option).removesuffix("\n").split("\n")
         self.n_read = 0
 

@@ -45,7 +45,8 @@ def _with_metadata(index: pl.DataFrame, noted: Mapping[str, list[Any]]) -> pl.Da
 
 def with_notes(bags: BagBatches, notes: Mapping[str, Any]) -> BagBatches:
     """Take from the notes what still fits the bags. Another program may have dropped columns and kept the notes."""
-    labels, meanings = notes.get("labels", []), notes.get("columns", [])
+    labels = notes.get("labels", [])
+    meanings = notes.get("columns", [])
     return replace(
         bags,
         index=_with_metadata(bags.index, notes.get("metadata", {})),

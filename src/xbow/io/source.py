@@ -63,7 +63,8 @@ class PlainSource:
     """A UTF-8 file. Its chunks are ranges of bytes, which each worker reads for itself."""
 
     def __init__(self, path: str, origin: str | None = None) -> None:
-        self.origin, self.path = origin or path, Path(path).absolute()
+        self.origin = origin or path
+        self.path = Path(path).absolute()
 
     def head(self, size: int) -> bytes:
         with self.path.open("rb") as file:
@@ -73,7 +74,8 @@ class PlainSource:
         self, skipped: bytes, size: int, dialect: Dialect | None = None, *, prose: bool = True
     ) -> Iterator[Chunk]:
         """Cut what follows `skipped`, between the records of a dialect or else between lines."""
-        start, end = len(skipped), self.path.stat().st_size
+        start = len(skipped)
+        end = self.path.stat().st_size
         while start < end:
             stop = self._cut(start, size, end, dialect, prose)
             load = partial(_read, self.path, start, stop)
@@ -103,7 +105,8 @@ class StreamSource:
 
     def __init__(self, path: str | Pipe, encoding: str, origin: str) -> None:
         self.origin = origin
-        self.blocks, self.start = self._decode(path, encoding), b""
+        self.blocks = self._decode(path, encoding)
+        self.start = b""
 
     def head(self, size: int) -> bytes:
         while len(self.start) <= size and (block := next(self.blocks, b"")):
@@ -113,15 +116,18 @@ class StreamSource:
     def chunks(
         self, skipped: bytes, size: int, dialect: Dialect | None = None, *, prose: bool = True
     ) -> Iterator[Chunk]:
-        line, data = 1 + count(skipped, b"\n"), b""
-        start, self.start = self.start[len(skipped) :], b""
+        line = 1 + count(skipped, b"\n")
+        data = b""
+        start = self.start[len(skipped) :]
+        self.start = b""
         for block in chain([start], self.blocks, [None]):
             if len(data) > limits.MAX_CELL_BYTES:
                 raise cell_too_long(self.origin, line)
             data += block or b""
             n_bytes = dialect.n_whole_bytes(data) if dialect and block else len(data)
             if n_bytes:
-                whole, data = data[:n_bytes], data[n_bytes:]
+                whole = data[:n_bytes]
+                data = data[n_bytes:]
                 yield Chunk(self.origin, n_bytes, partial(bytes, whole), partial(int, line))
                 line += count(whole, b"\n")
 
@@ -179,9 +185,11 @@ def cell_too_long(origin: str, line: int) -> XbowError:
 def decode(data: bytes, origin: str, first_line: Callable[[], int] = lambda: 1, option: str = "-encoding") -> str:
     """Return UTF-8 text with plain line ends, or name the first line that is no such text."""
     try:
-        text, place = data.decode(), data.find(b"\0")
+        text = data.decode()
+        place = data.find(b"\0")
     except UnicodeDecodeError as error:
-        text, place = "", error.start
+        text = ""
+        place = error.start
     if place >= 0:
         line = first_line() + data.count(b"\n", 0, place)
         raise XbowError(

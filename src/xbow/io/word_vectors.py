@@ -125,7 +125,8 @@ def _parse(n_dimensions: int, wanted: pl.Series, chunk: Chunk) -> tuple[int, pl.
     if lines.str.contains("\t|  ").any():
         lines = lines.str.replace_all("[ \t]+", " ")
     rows = pl.DataFrame({"line": lines}).with_row_index("number").filter(pl.col("line") != "")
-    words, n_words = as_text(rows["line"].str.extract("^([^ ]*)")).str.to_uppercase(), len(rows)
+    words = as_text(rows["line"].str.extract("^([^ ]*)")).str.to_uppercase()
+    n_words = len(rows)
     rows = rows.with_columns(word=words, width=pl.col("line").str.count_matches(" ", literal=True))
     is_broken = (rows["width"] != n_dimensions) | rows["line"].str.contains("\ufffd")
     if is_broken.sum() > max(1, n_words * MOST_BROKEN) and rows["line"].filter(is_broken).str.contains("\ufffd").any():

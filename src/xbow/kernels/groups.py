@@ -165,7 +165,8 @@ def places_in_groups(groups: Ints) -> Ints:
     >>> places_in_groups(np.array([0, 1, 0, 0])).tolist()
     [0, 0, 1, 2]
     """
-    sizes, places = np.bincount(groups), np.empty(len(groups), np.int64)
+    sizes = np.bincount(groups)
+    places = np.empty(len(groups), np.int64)
     places[np.argsort(groups, kind="stable")] = spread(np.zeros_like(sizes), sizes)
     return places
 
@@ -189,7 +190,9 @@ class Pile(Generic[T]):
     """Collects partial results and merges them now and then, so that memory follows the result and not the input."""
 
     def __init__(self, merge: Callable[[list[T]], T], size: Callable[[T], int], least_merged: int) -> None:
-        self.merge, self.size, self.least_merged = merge, size, least_merged
+        self.merge = merge
+        self.size = size
+        self.least_merged = least_merged
         self.items: list[T] = []
         self.merged_size = self.new_size = 0
 
@@ -203,7 +206,8 @@ class Pile(Generic[T]):
         """Merge all that has been added, which is at least one item."""
         if len(self.items) > 1:
             self.items = [self.merge(self.items)]
-        self.merged_size, self.new_size = self.size(self.items[0]), 0
+        self.merged_size = self.size(self.items[0])
+        self.new_size = 0
         return self.items[0]
 
 
@@ -233,7 +237,8 @@ def sum_ranges(rows: Matrix, starts: Ints, stops: Ints) -> Matrix:
     def add(part: slice) -> None:
         for offset in range(part.start, part.stop, RANGES_AT_ONCE):
             batch = order[offset : min(offset + RANGES_AT_ONCE, part.stop)]
-            first, last = starts[batch], stops[batch]
+            first = starts[batch]
+            last = stops[batch]
             core = slice(first[-1], max(first[-1], last.min()))
             edges = np.concatenate([np.arange(first[0], core.start), np.arange(core.stop, last.max())])
             inside = (first[:, None] <= edges) & (edges < last[:, None])

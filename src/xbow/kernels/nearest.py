@@ -40,7 +40,8 @@ class Searcher:
         >>> Searcher(np.float32([[0], [4], [2]])).nearest(np.float32([[3]]), ranks=(1, 2)).tolist()
         [[1, 2]]
         """
-        (n_words, n_features), n_nearest = self.words.shape, ranks[-1]
+        (n_words, n_features) = self.words.shape
+        n_nearest = ranks[-1]
         if ranks[0] == n_words:
             return np.tile(np.arange(n_words), (len(frames), 1))
         found = np.empty((len(frames), n_nearest), np.intp)
@@ -77,7 +78,8 @@ class Searcher:
             return
 
         def count_runs(part: slice) -> list[tuple[int, Ints]]:
-            chosen, owners = self._mask(frames[part], n_nearest, self.single).view(np.uint8), rows[part]
+            chosen = self._mask(frames[part], n_nearest, self.single).view(np.uint8)
+            owners = rows[part]
             edges = [0, *np.flatnonzero(np.diff(owners)) + 1, len(owners)]
             dtype = np.min_scalar_type(len(owners))
             return [(owners[start], chosen[start:stop].sum(axis=0, dtype=dtype)) for start, stop in pairwise(edges)]
@@ -122,7 +124,8 @@ class Searcher:
         rows, squares = extend(frames, self.centre, folded.dtype.type)
         table = rows @ folded
         parted = np.partition(table, n_nearest, axis=1)
-        last_in, first_out = parted[:, :n_nearest].max(axis=1), parted[:, n_nearest]
+        last_in = parted[:, :n_nearest].max(axis=1)
+        first_out = parted[:, n_nearest]
         margins = rounding(squares, first_out, frames.shape[1])
         chosen = table <= last_in[:, None]
         unsure = np.flatnonzero(~(first_out - last_in > margins))
@@ -161,12 +164,14 @@ def squared_distances(frames: RowSource, words: Floats, indexes: Ints) -> Floats
 def nearest_with_errors(frames: RowSource, words: Floats) -> tuple[Ints, Floats]:
     """Return each frame's nearest word, and its squared distance from it."""
     searcher = Searcher(words)
-    labels, errors = np.empty(len(frames), np.intp), np.empty(len(frames))
+    labels = np.empty(len(frames), np.intp)
+    errors = np.empty(len(frames))
 
     def measure(rows: slice) -> None:
         block = frames[rows]
         found = searcher.nearest(block)
-        labels[rows], errors[rows] = found[:, 0], squared_distances(block, words, found)[:, 0]
+        labels[rows] = found[:, 0]
+        errors[rows] = squared_distances(block, words, found)[:, 0]
 
     for_slices(measure, len(frames), 4 * frames.shape[1] + len(words) / 4, 4 * CACHE_BYTES)
     return labels, errors

@@ -13,7 +13,8 @@ class Posteriors:
 
     def __init__(self, means: Floats, variances: Floats, priors: Floats) -> None:
         self.centre = means.mean(axis=0, dtype=np.float64)
-        offsets, precisions = means - self.centre, 1 / variances.astype(np.float64)
+        offsets = means - self.centre
+        precisions = 1 / variances.astype(np.float64)
         constants = (np.square(offsets) * precisions + np.log(2 * np.pi / precisions)).sum(axis=1)
         log_priors = np.log(np.maximum(priors, LEAST_PRIOR, dtype=np.float64))
         self.weights = np.column_stack([log_priors - constants / 2, offsets * precisions, -precisions / 2])

@@ -25,7 +25,8 @@ class Scaling(NamedTuple):
         """Move the entries to these columns of a longer row, which has openXBOW's placeholders elsewhere."""
         shifts = np.full(n_columns, np.inf if self.kind == "normalize" else 0, np.float32)
         divisors = np.ones(n_columns, np.float32)
-        shifts[columns], divisors[columns] = self.shifts, self.divisors
+        shifts[columns] = self.shifts
+        divisors[columns] = self.divisors
         return Scaling(self.kind, shifts, divisors)
 
 
@@ -51,7 +52,8 @@ def summarise(rows: Floats, kind: ScalingKind) -> Summary:
 def pooled(summaries: Sequence[Summary]) -> Summary:
     """Return the means and the summed squared deviations of all the summarised rows."""
     counts = np.array([[summary.n_rows] for summary in summaries])
-    means, squares = np.array([own.first for own in summaries]), np.array([own.second for own in summaries])
+    means = np.array([own.first for own in summaries])
+    squares = np.array([own.second for own in summaries])
     mean = (counts * means).sum(axis=0) / max(counts.sum(), 1)
     return Summary(int(counts.sum()), mean, (squares + counts * np.square(means - mean)).sum(axis=0))
 
@@ -64,7 +66,8 @@ def combine(summaries: Iterable[Summary], kind: ScalingKind) -> Scaling:
         divisors = np.max([block.second for block in blocks], axis=0) - shifts.astype(np.float64)
     else:
         total = pooled(blocks)
-        shifts, divisors = total.first, np.sqrt(total.second / max(total.n_rows - 1, 1))
+        shifts = total.first
+        divisors = np.sqrt(total.second / max(total.n_rows - 1, 1))
     divisors = np.minimum(divisors, np.finfo(np.float32).max).astype(np.float32)
     divisors[divisors == 0] = 1
     return Scaling(kind, shifts.astype(np.float32), divisors)

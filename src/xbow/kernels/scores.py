@@ -54,8 +54,10 @@ def lowest(rows: Floats, folded: Floats, n_nearest: int) -> tuple[Ints, Floats]:
     """Return each row's n_nearest lowest-scoring words and their scores, in order, and the next word's score if any."""
     n_words = folded.shape[1]
     n_scores = min(n_nearest + 1, n_words)
-    found, scores = np.empty((len(rows), n_scores), np.intp), np.empty((len(rows), n_scores), rows.dtype)
-    parts, takes_argmin = table_slices(len(rows), folded), n_nearest <= ARGMIN_UP_TO
+    found = np.empty((len(rows), n_scores), np.intp)
+    scores = np.empty((len(rows), n_scores), rows.dtype)
+    parts = table_slices(len(rows), folded)
+    takes_argmin = n_nearest <= ARGMIN_UP_TO
     n_padding = -n_words % ARGMIN_STRIDE if takes_argmin and n_words > ARGMIN_STRIDE else 0
     buffer = np.empty((parts[0].stop if parts else 0, n_words + n_padding), rows.dtype)
     buffer[:, n_words:] = np.inf
@@ -79,7 +81,9 @@ def _by_argmin(table: Floats, found: Ints, scores: Floats) -> None:
 
 
 def _by_partition(table: Floats, found: Ints, scores: Floats) -> None:
-    n_nearest, n_scores, n_words = found.shape[1], scores.shape[1], table.shape[1]
+    n_nearest = found.shape[1]
+    n_scores = scores.shape[1]
+    n_words = table.shape[1]
     # Partitioning the values and comparing is several times as fast as argpartition.
     scores[:] = np.sort(np.partition(table, n_scores - 1, axis=1)[:, :n_scores], axis=1)
     chosen = table <= scores[:, n_nearest - 1, None]

@@ -26,7 +26,8 @@ def solve(rows: Floats, signs: Floats, costs: Floats) -> Floats:
     >>> solve(np.array([[1.0], [-1.0]]), np.array([[1.0], [-1.0]]), np.full((2, 1), 0.25)).round(3).tolist()
     [[0.5]]
     """
-    weights, outputs = np.zeros((rows.shape[1], signs.shape[1])), np.zeros(signs.shape)
+    weights = np.zeros((rows.shape[1], signs.shape[1]))
+    outputs = np.zeros(signs.shape)
     single = rows.astype(np.float32)  # a step need only be roughly right, so it is found in float32
     squares = np.square(single)
     rounding = ROUNDING * costs.sum(axis=0)
@@ -55,8 +56,10 @@ def _curvatures(outputs: Floats, signs: Floats, costs: Floats) -> Floats:
 
 def _newton_steps(rows: Floats, curvatures: Floats, residuals: Floats, diagonals: Floats) -> Floats:
     """Solve (1 + rowsᵀ · curvatures · rows) · step = residual for each model. `diagonals` are those of the matrices."""
-    steps, directions = np.zeros_like(residuals), residuals / diagonals
-    sizes, going = _dots(residuals, directions), np.arange(residuals.shape[1])
+    steps = np.zeros_like(residuals)
+    directions = residuals / diagonals
+    sizes = _dots(residuals, directions)
+    going = np.arange(residuals.shape[1])
     enough = STEP_TOLERANCE**2 * sizes
     for _ in range(MOST_INNER_STEPS):
         products = directions + rows.T @ (curvatures * (rows @ directions))
@@ -64,7 +67,8 @@ def _newton_steps(rows: Floats, curvatures: Floats, residuals: Floats, diagonals
         steps[:, going] += lengths * directions
         residuals -= lengths * products
         eased = residuals / diagonals
-        old_sizes, sizes = sizes, _dots(residuals, eased)
+        old_sizes = sizes
+        sizes = _dots(residuals, eased)
         directions = eased + sizes / old_sizes * directions
         is_going = sizes > enough[going]
         if not is_going.any():
@@ -77,7 +81,9 @@ def _newton_steps(rows: Floats, curvatures: Floats, residuals: Floats, diagonals
 
 def _lengths(weights: Floats, steps: Floats, outputs: Floats, moves: Floats, signs: Floats, costs: Floats) -> Floats:
     """Return how far to go along each step, by Newton's method on that line."""
-    lengths, along, squares = np.ones(steps.shape[1]), _dots(weights, steps), _dots(steps, steps)
+    lengths = np.ones(steps.shape[1])
+    along = _dots(weights, steps)
+    squares = _dots(steps, steps)
     for _ in range(LINE_STEPS):
         reached = outputs + lengths * moves
         pulls = _curvatures(reached, signs, costs) * moves

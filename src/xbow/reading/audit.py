@@ -30,12 +30,16 @@ class Audit:
     """Sees what each block shows. When all have been read, `schema` is final."""
 
     def __init__(self, decision: Decision, origins: Sequence[str]) -> None:
-        self.decision, self.origins, self.schema = decision, origins, decision.schema
+        self.decision = decision
+        self.origins = origins
+        self.schema = decision.schema
         self.runs: dict[int, list[pl.DataFrame]] = {column: [] for column in self.schema.watched}
         self.varying = set[int]()
         self.gaps: dict[int, str] = {}
-        self.renamed_files, self.named_files = set[int](), set[int]()
-        self.names, self.tally = NameCheck(), Counter[str]()
+        self.renamed_files = set[int]()
+        self.named_files = set[int]()
+        self.names = NameCheck()
+        self.tally = Counter[str]()
         self.n_rows = self.n_names = 0
         self.steady: dict[int, pl.DataFrame] = {}  # the runs of each unused column that has one value in each bag
 
@@ -73,7 +77,8 @@ class Audit:
 
     def settled(self, blocks: KeptBlocks) -> KeptBlocks:
         """Take the columns that have turned out to be metadata out of the frames, and apply -missing to the others."""
-        read, features = self.decision.schema.layout.features, self.schema.layout.features
+        read = self.decision.schema.layout.features
+        features = self.schema.layout.features
         if self.decision.needs.keeps_metadata:
             blocks = replace(blocks, index=replace(blocks.index, names=self._with_metadata(blocks.index.names)))
         if features != read:
@@ -87,7 +92,8 @@ class Audit:
     def _with_metadata(self, names: pl.DataFrame) -> pl.DataFrame:
         bags = names.select(key_columns(names)).hash_rows()
         for column, runs in self.steady.items():
-            known, key = runs.drop_nulls("cell").unique("bag"), metadata_column(self.schema.layout.heading(column))
+            known = runs.drop_nulls("cell").unique("bag")
+            key = metadata_column(self.schema.layout.heading(column))
             if key not in names and len(known):
                 cells = bags.replace_strict(known["bag"], as_labels(known["cell"]), default=UNKNOWN)
                 names = names.with_columns(cells.alias(key))
@@ -103,7 +109,8 @@ class Audit:
     def _check_runs(self, unlike: pl.Series) -> None:
         """Refuse a column that was taken for the name by its runs, if some of its later values say otherwise."""
         if len(unlike) and self.decision.is_named_by_runs:
-            layout, [column] = self.schema.layout, self.schema.name_columns
+            layout = self.schema.layout
+            [column] = self.schema.name_columns
             raise XbowError(
                 f"{self.origins[0]}, {layout.describe(column)}: its first rows look like names, but the later ones, "
                 f"such as {unlike[0]}, do not. If it holds names, give {advice('-name', layout.heading(column))}. "

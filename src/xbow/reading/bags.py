@@ -44,7 +44,8 @@ def read_bag_file(path: str, settings: InputOptions, needs: Needs) -> BagBatches
 
 def _read_table(path: str, settings: InputOptions, needs: Needs) -> BagBatches:
     source = table_input([path], settings, head_bytes=HEAD_BYTES).open(needs, None, ThreadRunner())
-    layout, head = source.schema.layout, source.head
+    layout = source.schema.layout
+    head = source.head
     order = next(iter(layout.positions.values())) if len(layout.groups) == 1 else slice(None)
     indexes, values = zip(*source.blocks.map("reading", partial(_rows, order)), strict=True)
     if not len(index := pl.concat(indexes)):
@@ -105,7 +106,8 @@ def sheet_for(bags: BagBatches, options: InputOptions, needs: Needs) -> Labels |
     """Read -l for bags that have been made already."""
     if options.labels is None:
         return None
-    hop, names = hop_of(bags.index), bags.index["name"].drop_nulls().unique(maintain_order=True)
+    hop = hop_of(bags.index)
+    names = bags.index["name"].drop_nulls().unique(maintain_order=True)
     return read_labels(options.labels, replace(options, window=(hop, hop)) if hop else options, needs, names)
 
 
@@ -129,6 +131,7 @@ def with_columns(bags: BagBatches, origin: str, n_columns: int, headings: tuple[
 
 def _widened(bags: BagBatches, n_columns: int, *, is_from_zero: bool) -> BagBatches:
     """LibSVM leaves zeros out, so a file's last columns may not show, nor the first if it counts from 0."""
-    values, shift = to_sparse(bags.values), int(is_from_zero and not bags.headings)
+    values = to_sparse(bags.values)
+    shift = int(is_from_zero and not bags.headings)
     shape = (len(bags), max(n_columns, bags.n_columns + shift))
     return bags.with_values(csr_array((values.data, values.indices + shift, values.indptr), shape), ())

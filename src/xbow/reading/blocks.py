@@ -42,7 +42,9 @@ def name_rows(rows: Rows, schema: Schema, row_numbers: Ints | None = None) -> Na
     def cells(column: int) -> pl.Series:
         return as_text(rows.cells[column].gather(starts)) if column in rows.cells else as_text(pieces["name"])
 
-    parts, renamed, named = [], frozenset[int](), frozenset[int]()
+    parts = []
+    renamed = frozenset[int]()
+    named = frozenset[int]()
     for part in schema.naming:
         if part == STEM:
             parts.append(pieces["stem"])
@@ -83,7 +85,8 @@ def _with_stems(
     names: pl.Series, pieces: pl.DataFrame, has_real_unknown: bool
 ) -> tuple[pl.Series, frozenset[int], frozenset[int]]:
     """A column that says `unknown` throughout a file names nothing. Among other names, that is a name."""
-    is_nameless, files = names.is_in(NAMELESS), pieces["file"]
+    is_nameless = names.is_in(NAMELESS)
+    files = pieces["file"]
     named = frozenset(files.filter(~is_nameless).unique())
     if not is_nameless.any():
         return names, frozenset(), named
@@ -129,13 +132,15 @@ def is_counted(schema: Schema) -> bool:
 
 def counted_loaders(parsed: Iterable[Rows], schema: Schema) -> Iterator[Loader]:
     """Number the rows of each file, and time the frames of each name, from one block to the next."""
-    n_rows, n_frames = Counter[int](), Counter[tuple[object, ...]]()
+    n_rows = Counter[int]()
+    n_frames = Counter[tuple[object, ...]]()
     first_times: dict[tuple[object, ...], float] = {}
     for rows in parsed:
         row_numbers = None
         if ROW in schema.naming:
             row_numbers = 1 + _continued(n_rows, rows.pieces["file"].to_list(), _piece_of_each(rows))
-        named, times = name_rows(rows, schema, row_numbers), None
+        named = name_rows(rows, schema, row_numbers)
+        times = None
         if schema.frame_step:
             keys = named.names.select(key_columns(named.names)).rows()
             times = _continued(n_frames, keys, named.recordings) * schema.frame_step
@@ -170,7 +175,9 @@ def _since_first_frame(
 
 
 def _block(rows: Rows, schema: Schema, named: Named, times: Floats | None) -> Block:
-    layout, numbers, n_rows = schema.layout, rows.numbers, len(rows.numbers)
+    layout = schema.layout
+    numbers = rows.numbers
+    n_rows = len(rows.numbers)
     is_frame = np.ones(n_rows, bool)
     if schema.success is not None:
         is_frame = as_numbers(rows.cells[schema.success]).to_numpy() != 0
@@ -204,7 +211,8 @@ def _block(rows: Rows, schema: Schema, named: Named, times: Floats | None) -> Bl
         texts,
         rows.places,
     )
-    dropped, has_gaps = np.flatnonzero(~is_frame), numbers is not rows.numbers
+    dropped = np.flatnonzero(~is_frame)
+    has_gaps = numbers is not rows.numbers
     reread = rows.reread and partial(_features_again, rows.reread, len(layout.features), dropped, has_gaps=has_gaps)
     return Block(frames.take(is_frame), _findings(rows, schema, named, gaps, tally), reread)
 
@@ -234,12 +242,14 @@ def _checked_times(rows: Rows, schema: Schema, times: Floats, is_frame: Mask) ->
 
 def _findings(rows: Rows, schema: Schema, named: Named, gaps: dict[int, int], tally: dict[str, int]) -> Findings:
     """`gaps` has the first row in which each watched column has no number."""
-    n_rows, spans = len(rows.numbers), None
+    n_rows = len(rows.numbers)
+    spans = None
     if schema.watches_names and n_rows:
         spans = name_spans(named.names["name"], named.recordings, rows.pieces["file"].to_numpy()[_piece_of_each(rows)])
     runs, varying = _watched_runs(rows, schema, named) if schema.watched and n_rows else ({}, frozenset[int]())
     problems = {column: _gap(rows, schema, row, column, runs[column]) for column, row in gaps.items()}
-    renamed, with_names = named.renamed_files, named.named_files
+    renamed = named.renamed_files
+    with_names = named.named_files
     return Findings(n_rows, len(named.names), runs, varying, problems, spans, renamed, with_names, tally)
 
 
@@ -254,7 +264,8 @@ def _watched_runs(rows: Rows, schema: Schema, named: Named) -> tuple[dict[int, p
     bags = named.names.select(key_columns(named.names)).hash_rows().to_numpy()[named.recordings]
     starts_bag = np.append(True, bags[1:] != bags[:-1])
     places = {column: place for place, column in enumerate(schema.numbers)}
-    runs, varying = {}, set()
+    runs = {}
+    varying = set()
     for column in schema.watched:
         if column in places:
             values = np.ascontiguousarray(rows.numbers[:, places[column]])
@@ -266,7 +277,8 @@ def _watched_runs(rows: Rows, schema: Schema, named: Named) -> tuple[dict[int, p
         lengths = np.diff(starts, append=len(cells))
         if not cells.has_nulls() and (changes & ~starts_bag).any():
             varying.add(column)
-            starts, lengths = starts[:KEPT_RUNS], lengths[:KEPT_RUNS]
+            starts = starts[:KEPT_RUNS]
+            lengths = lengths[:KEPT_RUNS]
         runs[column] = pl.DataFrame({"bag": bags[starts], "cell": cells.gather(starts), "length": lengths})
     return runs, frozenset(varying)
 

@@ -150,7 +150,8 @@ def _sounds(items: list[Any], options: InputOptions, stored: Intake | None) -> I
     extractor = extractor_for(options, stored, paths, lambda: None)
     if not isinstance(extractor, FileExtractor) or extractor.medium != "audio":
         raise XbowError(f"X holds recordings. Say which features to take, as in {advice('-features', 'compare')}.")
-    names, origins = [str(place) for place in range(len(items))], [f"X[{place}]" for place in range(len(items))]
+    names = [str(place) for place in range(len(items))]
+    origins = [f"X[{place}]" for place in range(len(items))]
     return Input(
         options, media_tables(extractor, paths, origins, stored, 0), origins, names, paths, is_list=True, copies=folder
     )

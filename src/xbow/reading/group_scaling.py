@@ -28,9 +28,11 @@ def scaled_by_group(stream: Stream, groups: pl.Series) -> KeptBlocks:
 
 
 def _group_marks(stream: Stream, groups: pl.Series) -> Marks:
-    ranges, segmenter = stream.ranges, stream.segmenter
+    ranges = stream.ranges
+    segmenter = stream.segmenter
     bags = np.flatnonzero(groups.is_not_null().to_numpy() & (ranges.recordings >= 0))
-    numbers, recordings = groups.gather(bags).rank("dense").to_numpy().astype(np.int64), ranges.recordings[bags]
+    numbers = groups.gather(bags).rank("dense").to_numpy().astype(np.int64)
+    recordings = ranges.recordings[bags]
     of_names = len(bags) + 1 + np.arange(len(stream.blocks.index))
     if isinstance(segmenter, Segments):  # the speakers of a dialogue take turns
         return Marks.of(segmenter, ranges.take(bags), numbers, of_names)

@@ -69,8 +69,10 @@ class Inputs:
 
     def read(self, *, needs_frames: bool = True, sparse: bool = False) -> Corpus:
         """Read all streams once. Unless the run `needs_frames`, a stored model may add them up as they come."""
-        sources, segmenter = self.open(), self.segmenter
-        kept, summings = {}, {}
+        sources = self.open()
+        segmenter = self.segmenter
+        kept = {}
+        summings = {}
         for name, source in sources.items():
             with self._about(name):
                 summings[name] = None if needs_frames else self._summing(name, source, segmenter, sparse)
@@ -139,7 +141,8 @@ def find_inputs(
     `model` will be applied. `data` picks a stream's input from its options. `skip` are other files of the run, which a
     folder may also hold. The last two are those of Labels.
     """
-    needs, stored = needs or Needs(), model.streams if model else {}
+    needs = needs or Needs()
+    stored = model.streams if model else {}
     by_stream = _in_stored_order(options.by_stream(), stored)
     grouped_by = [(stored[name].intake if stored else own).standardize_by for name, own in by_stream.items()]
     needs = replace(needs, metadata=tuple(filter(None, (*needs.metadata, *grouped_by))))
@@ -235,7 +238,8 @@ def check_spare_values(streams: Mapping[str, Settings], n_codebooks: Mapping[str
         lists = {stream: tuple(as_list(getattr(own, name))) for stream, own in streams.items() if stream in n_codebooks}
         for values in dict.fromkeys(lists.values()):
             sharing = [stream for stream, own in lists.items() if own == values]
-            settings, n_used = streams[sharing[0]], max(n_codebooks[stream] for stream in sharing)
+            settings = streams[sharing[0]]
+            n_used = max(n_codebooks[stream] for stream in sharing)
             if len(values) <= max(n_used, 1):
                 continue
             problem = (

@@ -47,7 +47,8 @@ def read_labels(given: Any, options: InputOptions, needs: Needs, names: pl.Serie
     names = pl.Series([], dtype=pl.String) if names is None else names
     if paths := label_files(given):
         named = [template_headings(options.label_name), options.label_times]
-        watch, files = Watch(paths), table_input(paths, options, head_bytes=HEAD_BYTES, headings=named)
+        watch = Watch(paths)
+        files = table_input(paths, options, head_bytes=HEAD_BYTES, headings=named)
         labels = _of_tables(list(files.tables), files.stems, options, needs, names)
         watch.check()
         return labels
@@ -100,8 +101,10 @@ def with_groups(indexes: Sequence[pl.DataFrame], groups: Any, *, is_for_list: bo
     """Add groups that are given as values to the index of each partition. They find their bags as labels do."""
     if groups is None or isinstance(groups, str):
         return list(indexes)
-    sheet, column = labels_of_values(groups, is_for_list=is_for_list), metadata_column(GIVEN_GROUPS)
-    rows, grouped = sheet.table.rename({"label_0": column}), []
+    sheet = labels_of_values(groups, is_for_list=is_for_list)
+    column = metadata_column(GIVEN_GROUPS)
+    rows = sheet.table.rename({"label_0": column})
+    grouped = []
     for place, index in enumerate(indexes):
         has_later_rows = place < len(indexes) - 1
         own = replace(
@@ -133,7 +136,8 @@ def _of_tables(
 
     cells = {"name": sheet.names(name or STEM)} | _times(sheet, times, options, locate)
     cells |= {key: as_labels(sheet.cells[column]) for key, column in said.items()}
-    rows, written = pl.DataFrame(cells).with_row_index("row"), sheet.head.headings
+    rows = pl.DataFrame(cells).with_row_index("row")
+    written = sheet.head.headings
     if options.label_delay and labels and "time" not in rows and "start" not in rows:
         raise XbowError(f"{flag('-labelDelay')} shifts the times of labels, but {sheet.origin} has none. Leave it out.")
     if "start" in rows and "View" in (written or ()):  # Raven lists each selection once for each view
@@ -173,7 +177,8 @@ def _read_sheet(tables: list[Table], stems: Sequence[str]) -> tuple[Sheet, Calla
     kept = (cells[0] != AUDACITY_FREQUENCIES).arg_true()
     sample = first.sample()
     if len(kept) < len(own_stems):
-        cells, own_stems = [column.gather(kept) for column in cells], own_stems.gather(kept)
+        cells = [column.gather(kept) for column in cells]
+        own_stems = own_stems.gather(kept)
         sample = Sample.of_columns(dict(enumerate(cells)), len(kept))
 
     def locate(row: int) -> str:

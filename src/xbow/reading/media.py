@@ -61,7 +61,9 @@ class Media:
     is_timed: bool
 
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
-        usable, made, tally = [], [], {}
+        usable = []
+        made = []
+        tally = {}
         for chunk in chunks:
             job = chunk.load()
             result = job.file.problem or self._extract(job)
@@ -91,8 +93,10 @@ class Media:
     def _rows(
         self, origin: str, chunks: list[Chunk], made: list[Extracted], request: Request, tally: dict[str, int]
     ) -> Rows:
-        extractor, counts = self.extractor, [len(part.features) for part in made]
-        n_features, first_feature = len(extractor.headings), 1 + self.is_timed
+        extractor = self.extractor
+        counts = [len(part.features) for part in made]
+        n_features = len(extractor.headings)
+        first_feature = 1 + self.is_timed
         features = np.vstack([np.empty((0, n_features), np.float32), *(part.features for part in made)])
         folders = pl.Series([folder_of(chunk.load().file.path) for chunk in chunks], dtype=pl.String)
         others = {first_feature + n_features: folders.gather(np.repeat(np.arange(len(chunks)), counts))}

@@ -57,7 +57,8 @@ class InputOptions(ThreadOptions, StreamOptions):
         streams = _checked_streams(given["streams"])
         has_labels_file = any(own.get("labels") is not None for own in (given, *streams.values()))
         own_names = _OF_A_STREAM - {"label"} if has_labels_file else _OF_A_STREAM
-        shared, hoisted = dict(given), set()
+        shared = dict(given)
+        hoisted = set()
         for own in streams.values():
             for name in [name for name in own if name not in own_names]:
                 value = own.pop(name)

@@ -51,7 +51,8 @@ def _is_raw(stored: Intake, recipe: Extraction, given: Sequence[str], first_tabl
     table = first_table()
     if table is None:
         return True
-    layout, head = stored.layout, table.head
+    layout = stored.layout
+    head = table.head
     has_features = stored.has_layout and layout.heading(layout.features[0]) in (head.headings or ())
     return not (has_features or head.shape or head.notes)
 

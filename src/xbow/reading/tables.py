@@ -107,15 +107,18 @@ class Input:
         return self._open(self.options, needs, stored, runner)
 
     def _open(self, options: InputOptions, needs: Needs, stored: Pipeline | None, runner: Runner) -> Source:
-        head, extraction = self.first.head, self.first.head.notes.get("extraction")
+        head = self.first.head
+        extraction = self.first.head.notes.get("extraction")
         check_extraction(stored.intake if stored else None, extraction, self.first.origin)
         decision = Decision(self.first, len(self.stems), options, needs, _expected_by(stored) if stored else None)
-        schema, audit = decision.schema, Audit(decision, self.origins)
+        schema = decision.schema
+        audit = Audit(decision, self.origins)
         name = None if options.name is None else ",".join(patterns_of(options.name, head.headings))
         standardize_by = (stored.intake if stored else options).standardize_by
         intake = Intake(schema.layout, name, extraction, schema.energy, standardize_by)
 
-        size, has_prose = _block_bytes(schema), TEXT in schema.layout.roles
+        size = _block_bytes(schema)
+        has_prose = TEXT in schema.layout.roles
         loaders = _loaders(self._batches(chain([self.first], self.tables), size, has_prose), schema)
         blocks = Blocks(loaders, runner, audit, self.n_bytes // size + 1 if self.n_bytes else None)
         groups = _groups(schema, stored)
@@ -123,14 +126,16 @@ class Input:
 
     def _open_texts(self, extractor: TextExtractor, needs: Needs, stored: Pipeline | None, runner: Runner) -> Source:
         """Each token of the texts becomes a frame, with the name, the time and the labels of its row."""
-        origin, options = self.origins[0], self.options
+        origin = self.origins[0]
+        options = self.options
         if stored and options.name is None:
             options = replace(options, name=stored.intake.name)
         check_extraction(stored.intake if stored else None, extractor.extraction, origin)
         texts = self._open(options, replace(needs, content=Content.TEXTS), None, runner)
         jobs = extractor.jobs(texts.keep())
 
-        is_timed, n_labels = TIME in texts.intake.layout.roles, texts.intake.layout.roles.count(LABEL)
+        is_timed = TIME in texts.intake.layout.roles
+        n_labels = texts.intake.layout.roles.count(LABEL)
         roles = NAME + TIME * is_timed + FEATURE * len(extractor.headings) + LABEL * n_labels
         headings = ("name", *["time"] * is_timed, *extractor.headings, *label_headings(n_labels))
         layout = Layout.of_one_codebook(roles, headings)
@@ -144,16 +149,19 @@ class Input:
     def _batches(self, tables: Iterable[Table], size: int, has_prose: bool) -> Iterator[tuple[Form, list[Chunk]]]:
         """Yield the chunks that are parsed together, so that many small files cost no more than one large."""
         batch: list[Chunk] = []
-        n_bytes, form = 0, None
+        n_bytes = 0
+        form = None
         for file, table in enumerate(_agreeing(tables)):
             if table.head.title:
                 self.titles[file] = table.head.title
             for chunk in table.chunks(size, has_prose):
                 if form and (n_bytes + chunk.size > size or table.form != form):
                     yield form, batch
-                    batch, n_bytes = [], 0
+                    batch = []
+                    n_bytes = 0
                 batch.append(replace(chunk, file=file, stem=self.stems[file]))
-                form, n_bytes = table.form, n_bytes + chunk.size
+                form = table.form
+                n_bytes = n_bytes + chunk.size
         if form:
             yield form, batch
 
@@ -192,7 +200,8 @@ def _loaders(batches: Iterable[tuple[Form, list[Chunk]]], schema: Schema) -> Ite
 
 def _block_bytes(schema: Schema) -> int:
     """Text swells when it is tokenised, so its blocks are smaller. Wide ones are larger: each column has a cost."""
-    layout, size = schema.layout, limits.BLOCK_BYTES
+    layout = schema.layout
+    size = limits.BLOCK_BYTES
     if TEXT in layout.roles and not layout.groups:
         return size // 4
     return max(size, len(layout.roles) * size >> 11)

@@ -90,7 +90,8 @@ def bag_findings(rules: Rules) -> dict[int, Finding]:
 
 def _by_headings(table: Table) -> Layout | None:
     """Beside W(0), W(1)..., any column but the name, the times and the prediction is a label."""
-    head, written = table.head, table.head.headings or ()
+    head = table.head
+    written = table.head.headings or ()
     numbers = {
         column: int(match[1]) for column, text in enumerate(written) if (match := _VALUE_HEADING.fullmatch(text))
     }

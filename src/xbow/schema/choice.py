@@ -131,7 +131,8 @@ def select(head: Head, given: object, option: str, origin: str) -> list[int]:
     >>> select(Head(3, ("AU01_r", "AU01_c", "")), "au*_R,column3", "-use", "a.csv")
     [0, 2]
     """
-    headings, n_added = head.headings, int(head.has_added_name)
+    headings = head.headings
+    n_added = int(head.has_added_name)
     known = [heading_of(headings, column, has_added_name=head.has_added_name) for column in range(head.n_columns)]
     plain = list(map(_plain, known))
     found: dict[int, None] = {}

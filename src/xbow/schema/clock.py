@@ -39,7 +39,8 @@ def units_a_second(column: Column, given: str | None = None) -> int:
 
 def clock_of(column: Column, given: str | None, window: float | None, where: str) -> Clock:
     """Refuse whole numbers in no stated unit whose usual step is longer than a window."""
-    units, times = units_a_second(column, given), np.unique(column.times[np.isfinite(column.times)])
+    units = units_a_second(column, given)
+    times = np.unique(column.times[np.isfinite(column.times)])
     if len(times) and times[0] / units > MAX_TIME:
         while times[0] / units > LATEST_EPOCH:
             units *= 1000

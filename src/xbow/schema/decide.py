@@ -81,7 +81,8 @@ class Decision:
         plain = {**first.plain, **plain_findings(judged_again, first.choice.with_role(TEXT, [-1]))}
         rules = Rules(columns, first.choice, plain, first.naming, first.varying | varying, n_steps, has_seen_all=True)
         self._stop_if_in_doubt(rules)
-        layout, read = self._layout(self.choice, rules), self.schema.layout
+        layout = self._layout(self.choice, rules)
+        read = self.schema.layout
         if unread := [column for column in later if layout.roles[column] not in (IGNORED, read.roles[column])]:
             raise report.contradiction(self.table.origin, layout, unread[0], self.choice)
         dropped = {column for column in self.schema.watched if layout.roles[column] == IGNORED}
@@ -95,7 +96,8 @@ class Decision:
 
     @cached_property
     def choice(self) -> Choice:
-        head, origin = self.table.head, self.table.origin
+        head = self.table.head
+        origin = self.table.origin
         labels_are_here = self.needs.takes_labels and not head.notes.get("labels")  # those go by their noted headings
         try:
             choice = choose(head, self.options, origin, labels_are_here=labels_are_here)
@@ -112,7 +114,8 @@ class Decision:
 
     @cached_property
     def known(self) -> headings.Known:
-        known, name = headings.recognise(self.table.head.headings), self.table.head.name_column
+        known = headings.recognise(self.table.head.headings)
+        name = self.table.head.name_column
         return known if name is None else known._replace(roles={**known.roles, name: NAME})
 
     def _named(self, choice: Choice) -> tuple[Choice, dict[int, Finding], Naming]:
@@ -196,7 +199,9 @@ class Decision:
         return Layout(letters, groups, head.headings, head.has_added_name)
 
     def _schema(self, choice: Choice, rules: Rules | None, layout: Layout | None = None) -> Schema:
-        layout, needs, options = layout or self._layout(choice, rules), self.needs, self.options
+        layout = layout or self._layout(choice, rules)
+        needs = self.needs
+        options = self.options
         naming = rules.naming if rules else self._named(choice)[2]
         takes_times = needs.needs_times or needs.takes_times
         is_named_by_column = choice.naming is None and isinstance(naming[0], int) and needs.checks_names
@@ -221,7 +226,9 @@ class Decision:
 
     def _for_codebook(self, expected: Expected) -> Schema:
         """Take the first reading that fits the codebook, whose width may show that an unlikely column is a feature."""
-        head, origin, own_features = self.table.head, self.table.origin, self.choice.has_own_features
+        head = self.table.head
+        origin = self.table.origin
+        own_features = self.choice.has_own_features
         columns = [] if self.choice.is_final else self.columns
         for choice in stored.stored_choices(expected, head, self.choice, columns, origin, self.needs.needs_times):
             rules = self._rules(choice)
@@ -313,7 +320,9 @@ class Decision:
         return clock_of(column, self.options.time_unit, width, f"{self.table.origin}, {layout.describe(place)}")
 
     def _check_content(self, schema: Schema, rules: Rules | None) -> None:
-        layout, origin, content = schema.layout, self.table.origin, self.needs.content
+        layout = schema.layout
+        origin = self.table.origin
+        content = self.needs.content
         has_text = TEXT in layout.roles
         lacking = {
             Content.FRAMES: "" if layout.groups or has_text else "no features and no text",
@@ -335,7 +344,8 @@ class Decision:
             )
 
     def _warnings(self, rules: Rules | None, schema: Schema) -> list[str]:
-        layout, warnings = schema.layout, []
+        layout = schema.layout
+        warnings = []
         if rules:
             in_use = {*schema.metadata.values(), *schema.labels, *layout.columns(TIME)}
             takes_labels = self.needs.takes_labels and self.options.label is None and not schema.labels

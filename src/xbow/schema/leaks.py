@@ -52,7 +52,8 @@ def leaks_of(rules: Rules, names: pl.Series, time: Column | None, needs: Needs) 
 
 def _labels_of_rows(sheet: pl.DataFrame, names: pl.Series, time: Column | None) -> list[np.ndarray]:
     """Return each label as numbers for the first rows. One with a time goes to the first frame from then on."""
-    listed, own = sheet["name"].unique(maintain_order=True), names.unique(maintain_order=True)
+    listed = sheet["name"].unique(maintain_order=True)
+    own = names.unique(maintain_order=True)
     places = pl.Series(match_names(own, listed)).replace(-1, None)
     frames = pl.DataFrame({"name": names.replace_strict(own, listed.gather(places))}).with_row_index("frame")
     key = next((column for column in ("time", "start") if column in sheet), None)

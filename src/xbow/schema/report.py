@@ -26,7 +26,8 @@ def summary(schema: Schema) -> str:
     >>> for_command(summary(Schema(layout, (0,))))
     'name: file; label: class; set aside: spk; 4 features: f0 to f2, zcr; that is `-attributes n1[4]rc`'
     """
-    layout, naming = schema.layout, schema.naming
+    layout = schema.layout
+    naming = schema.naming
     special = {STEM: "the file", ROW: "the row"}
     parts = [f"name: {', '.join(special[part] if isinstance(part, str) else layout.heading(part) for part in naming)}"]
     for key, column in schema.metadata.items():
@@ -43,7 +44,8 @@ def summary(schema: Schema) -> str:
 
 def _listed(columns: Iterable[int], titles: Iterable[str]) -> str:
     """List headings. Only a series of neighbours is shortened, so that no odd column hides within a range."""
-    parts, pairs = [], enumerate(zip(columns, titles, strict=True))
+    parts = []
+    pairs = enumerate(zip(columns, titles, strict=True))
     keyed = [((column - place, _family(title)), title) for place, (column, title) in pairs]
     for _, run in groupby(keyed, itemgetter(0)):
         series = [title for _, title in run]

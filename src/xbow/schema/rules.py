@@ -44,7 +44,8 @@ def plain_findings(free: list[Column], choice: Choice) -> dict[int, Finding]:
 
 
 def _by_itself(column: Column) -> Finding | None:
-    heading, is_nominal = column.heading, column.declared is Declared.CLASSES
+    heading = column.heading
+    is_nominal = column.declared is Declared.CLASSES
     if column.is_index and column.kind is Kind.WHOLE and column.is_in_runs:
         return Finding(Role.NAME)  # as after pandas' explode
     if column.is_index:

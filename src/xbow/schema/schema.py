@@ -67,7 +67,8 @@ class Schema:
         return [part for part in self.naming if isinstance(part, int)]
 
     def request(self) -> Request:
-        numbers, texts = self.numbers, self.layout.columns(TEXT)
+        numbers = self.numbers
+        texts = self.layout.columns(TEXT)
         values = {*self.name_columns, *self.labels, *self.metadata.values()}
         doubles = {column for column in (self.clock and self.clock.column, self.success) if column is not None}
         needed = {*numbers, *texts, *values, *doubles} - set(self.watched)

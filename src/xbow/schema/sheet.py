@@ -122,7 +122,9 @@ class Sheet:
         def headed(hint: Callable[[str], bool]) -> list[int]:
             return [column.place for column in timelike if hint(column.heading)]
 
-        starts, ends, durations = headed(headings.is_start), headed(headings.is_end), headed(headings.is_duration)
+        starts = headed(headings.is_start)
+        ends = headed(headings.is_end)
+        durations = headed(headings.is_duration)
         if starts and (ends or durations):
             return {"start": starts[0], "end": ends[0]} if ends else {"start": starts[0], "duration": durations[0]}
         if times := headed(headings.is_time):

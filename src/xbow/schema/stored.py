@@ -176,7 +176,8 @@ def _as_openxbow(columns: list[Column]) -> list[dict[int, str]]:
 
 def in_stored_order(expected: Expected, schema: Schema, origin: str, *, has_own_features: bool) -> Schema:
     """Return the schema that gives the features as the codebook takes them, wherever they stand in this input."""
-    stored, layout = expected.layout, schema.layout
+    stored = expected.layout
+    layout = schema.layout
     if stored is None:
         return replace(schema, energy=expected.energy)
     by_name = _match_headings(stored, layout, origin, has_own_features=has_own_features)

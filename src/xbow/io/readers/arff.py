@@ -51,7 +51,9 @@ class ArffHeader:
 
 def read_arff_header(source: Source) -> ArffHeader:
     preamble, rows = _split_head(source)
-    relation, names, types = "", list[str](), []
+    relation = ""
+    names = list[str]()
+    types = []
     bounds = []  # where the attributes within a relational one start and end
     for number, whole in enumerate(decode(preamble, source.origin).removeprefix("\ufeff").split("\n")):
         line = (_COMMENT.sub(lambda match: match[1] or "", whole) if "%" in whole else whole).strip()
@@ -115,7 +117,8 @@ def sniff_arff(source: Source) -> Sniffed:
         raise XbowError(f"{source.origin} has a header and no rows. It needs a row for each frame.")
     bare = re.sub(ARFF_QUOTED, "", first_row[0].decode(errors="replace")).strip()
     separator = "," if bare.startswith("{") else next((mark for mark in ",\t " if mark in bare), ",")
-    attributes, n_columns = header.attributes, len(header.attributes)
+    attributes = header.attributes
+    n_columns = len(header.attributes)
     defaults = arff_quoted(pl.Series([attribute.default for attribute in attributes]))
     form = Delimited(
         Dialect(separator, is_arff=True), n_columns, n_columns, defaults=tuple(defaults), inner=header.inner

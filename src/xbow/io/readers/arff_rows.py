@@ -50,7 +50,9 @@ def expand_sparse(grid: CellGrid, defaults: tuple[str, ...], chunk: Chunk) -> Ce
     check_memory(40 * len(sparse) * n_columns, f"{chunk.origin}, written out,", "Use fewer columns.")
     full = pl.Series(defaults).gather(np.tile(np.arange(n_columns), len(sparse)))
     full.scatter((owners * n_columns + columns)[is_given], values.filter(is_given))
-    starts, widths, used = grid.starts.copy(), grid.widths.copy(), grid.used.copy()
+    starts = grid.starts.copy()
+    widths = grid.widths.copy()
+    used = grid.used.copy()
     starts[sparse] = len(grid.cells) + n_columns * np.arange(len(sparse))
     widths[sparse] = used[sparse] = n_columns
     return replace(grid, cells=pl.concat([grid.cells, full]), starts=starts, widths=widths, used=used)
@@ -58,10 +60,12 @@ def expand_sparse(grid: CellGrid, defaults: tuple[str, ...], chunk: Chunk) -> Ce
 
 def expand_relational(grid: CellGrid, dialect: Dialect, place: int) -> CellGrid:
     """Write a row for each line of the cell in this place, with the other cells of its own row around it."""
-    lines, outer = [], []
+    lines = []
+    outer = []
     for row in range(len(grid)):
         cells = grid.row(row)
-        before, after = cells[:place].to_list(), cells[place + 1 :].to_list()
+        before = cells[:place].to_list()
+        after = cells[place + 1 :].to_list()
         for frame in dialect.unquote(cells[place : place + 1]).str.join().item().strip().split("\n"):
             lines.append(dialect.separator.join([*before, frame, *after]))
             outer.append(row)

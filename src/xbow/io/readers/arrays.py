@@ -123,7 +123,8 @@ def list_table(arrays: list[np.ndarray]) -> Table:
 def open_npy(path: str, opening: Opening) -> Table:
     """The file is one bag or, beside a .len file with a number of frames on each line, a shard of several."""
     stored = Npy.at(os.path.abspath(opening.local(path)), path)
-    (n_frames, n_features), lengths = stored.shape, _lengths(path, stored.shape.n_frames)
+    (n_frames, n_features) = stored.shape
+    lengths = _lengths(path, stored.shape.n_frames)
     stops = list(accumulate([n_frames] if lengths is None else lengths))
 
     def loaders(size: int) -> Iterator[tuple[int, Callable[[], list[Piece]]]]:
@@ -142,7 +143,8 @@ def open_npz(path: str, opening: Opening) -> Table:
     """Each key is a bag of that name."""
     local = os.path.abspath(opening.local(path))
     with _reading(path, ".npz"), zipfile.ZipFile(local) as archive:
-        keys, shapes = [name.removesuffix(".npy") for name in archive.namelist()], []
+        keys = [name.removesuffix(".npy") for name in archive.namelist()]
+        shapes = []
         for key, name in zip(keys, archive.namelist(), strict=True):
             with archive.open(name) as file:
                 shape, _, dtype = _header(file)
@@ -183,7 +185,8 @@ class Npy:
         return stored
 
     def read(self, rows: slice) -> np.ndarray:
-        (n_frames, n_features), n_rows = self.shape, rows.stop - rows.start
+        (n_frames, n_features) = self.shape
+        n_rows = rows.stop - rows.start
         with _reading(self.origin, ".npy"), open(self.path, "rb") as file:
 
             def values(start: int, count: int) -> np.ndarray:
@@ -256,7 +259,8 @@ def _batches(shapes: list[Shape], size: int) -> Iterator[tuple[slice, int]]:
 def _lengths(path: str, n_frames: int) -> list[int] | None:
     if not (beside := lengths_file(path)):
         return None
-    lines, lengths = Lines(beside, f"Each line is the number of frames of one bag in {path}."), []
+    lines = Lines(beside, f"Each line is the number of frames of one bag in {path}.")
+    lengths = []
     while lines.more():
         lengths.append(lines.whole(lines.take(1, "lengths")[0], "a number of frames"))
     if not lengths or sum(lengths) != n_frames:

@@ -35,7 +35,8 @@ _QUOTED_OR_PADDING = re.compile(rf"{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|\t(?<=[;,]\
 def sniff_csv(source: Source, is_header: HeaderRule, size: int) -> Sniffed:
     """Read about `size` bytes, or more where those say too little."""
     data = source.head(size)
-    is_all, dialect = len(data) < size, _dialect(decode(data, source.origin), source.origin)
+    is_all = len(data) < size
+    dialect = _dialect(decode(data, source.origin), source.origin)
     whole = data if is_all else data[: dialect.n_whole_bytes(data)]
     text = decode(whole, source.origin)
     grid = dialect.split(text)
@@ -106,7 +107,8 @@ def _sniff(data: bytes, grid: CellGrid, dialect: Dialect, is_header: HeaderRule,
     n_fields = _usual(rows.widths)
     n_columns = int(rows.used[rows.widths == n_fields].max())
     written = [_header_cells(header, row, dialect) for row in range(len(header))]
-    headings, header_line = None, tuple(written[0]) if written else ()
+    headings = None
+    header_line = tuple(written[0]) if written else ()
     if written:
         if len(written[0]) == n_fields - 1 and _has_row_names(rows):
             written = [pl.concat([pl.Series([""]), cells]) for cells in written]

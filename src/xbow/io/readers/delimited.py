@@ -75,14 +75,16 @@ class Delimited:
             column: self._values(flat.gather_every(self.n_columns, column), column, request, strict=False)
             for column in request.cells
         }
-        counts, locate = [len(grid) for grid in grids], partial(self._locate, loaded, chunks)
+        counts = [len(grid) for grid in grids]
+        locate = partial(self._locate, loaded, chunks)
         return Rows(
             chunks[0].origin, numbers, cells, counts, pieces_of(chunks), locate, {WEIGHTS_DROPPED: sum(weights)}
         )
 
     def split(self, data: bytes, chunk: Chunk, n_needed: int = 0) -> tuple[CellGrid, int]:
         """Return the chunk's rows, and how many of them had a weight other than 1. With 0, all cells are needed."""
-        text, n_weighted = decode(data, chunk.origin, chunk.first), 0
+        text = decode(data, chunk.origin, chunk.first)
+        n_weighted = 0
         if self.dialect.is_arff:
             text, n_weighted = without_weights(self.dialect.tidied(text).item())
         grid = self.dialect.split(text)
@@ -95,7 +97,8 @@ class Delimited:
         if self.header:
             grid = self._without_headers(grid)
         if len(wrong := np.flatnonzero((grid.widths < (n_needed or self.n_columns)) | (grid.used > self.n_columns))):
-            row, separator = wrong[0], self.dialect.separator
+            row = wrong[0]
+            separator = self.dialect.separator
             raise XbowError(
                 f"{chunk.origin}, line {chunk.first() + grid.lines[row]}: expected {self.n_columns} columns, found "
                 f"{grid.widths[row]} in {shown(separator.join(grid.row(row)))}. Mend the row; a cell that holds "
@@ -145,7 +148,8 @@ class Delimited:
     def _locate(self, loaded: list[bytes], chunks: Sequence[Chunk], row: int, column: int) -> Place:
         grids = [grid for grid, _ in map(partial(self.split, n_needed=1), loaded, chunks)]
         piece, own_row = piece_of(row, [len(grid) for grid in grids])
-        chunk, grid = chunks[piece], grids[piece]
+        chunk = chunks[piece]
+        grid = grids[piece]
         where = f"{chunk.origin}, line {chunk.first() + grid.lines[own_row]}"
         return Place(where, self.dialect.unquote(grid[own_row : own_row + 1].first_cells(self.n_columns))[column])
 

@@ -12,7 +12,8 @@ FIELDS = {"file": 1, "start": 3, "duration": 4, "speaker": 7}
 
 def open_rttm(path: str, opening: Opening) -> Table:
     """Lines of other types, such as SPKR-INFO, have no segment."""
-    origin, rows = origin_of(path), []
+    origin = origin_of(path)
+    rows = []
     for number, line in enumerate(read_all(opening.source(path)).split("\n"), 1):
         cells = line.split()
         if cells[:1] != ["SPEAKER"]:

@@ -40,7 +40,8 @@ class Sample:
 
     @classmethod
     def of_columns(cls, columns: Mapping[int, pl.Series], n_rows: int) -> "Sample":
-        numbers, strings = np.empty((n_rows, len(columns))), {}
+        numbers = np.empty((n_rows, len(columns)))
+        strings = {}
         for place, (column, cells) in enumerate(columns.items()):
             parsed = as_numbers(cells)
             numbers[:, place] = parsed.to_numpy()
@@ -198,7 +199,8 @@ def check_agreement(origin: str, head: Head, first_origin: str, first: Head) -> 
         own, other = first_difference(head.headings, first.headings)
         problem = f"has the column {shown(own)} where {first_origin} has {shown(other)}"
     elif ways := difference(head.notes.get("extraction"), first.notes.get("extraction")):
-        problem, advice = f"was made with {ways[0]}, and {first_origin} with {ways[1]}", "Extract all in the same way."
+        problem = f"was made with {ways[0]}, and {first_origin} with {ways[1]}"
+        advice = "Extract all in the same way."
     else:
         return
     raise XbowError(f"{origin} {problem}. {advice}")

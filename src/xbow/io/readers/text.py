@@ -35,7 +35,8 @@ def _is_header(opening: Opening, cells: list[str], below: Sample) -> bool:
 
 
 def _table(sniffed: Sniffed, source: Source) -> Table:
-    chunks, fits = partial(_chunks, sniffed, source), partial(_table_if_alike, sniffed)
+    chunks = partial(_chunks, sniffed, source)
+    fits = partial(_table_if_alike, sniffed)
     return Table(source.origin, sniffed.head, sniffed.form, chunks, sniffed.sample, fits=fits)
 
 
@@ -49,7 +50,8 @@ def _table_if_alike(sniffed: Sniffed, source: object) -> Table | None:
     """Tell, far faster than sniffing, that another file has the same header and a first row of the same shape."""
     if not isinstance(source, Source):
         return None
-    data, separator = source.head(len(sniffed.preamble) + 1), sniffed.form.dialect.separator.encode()
+    data = source.head(len(sniffed.preamble) + 1)
+    separator = sniffed.form.dialect.separator.encode()
     row = FIRST_ROW.search(data, len(sniffed.preamble)) if data.startswith(sniffed.preamble) else None
     if row is None or _shape(row[0], separator) != _shape(sniffed.first_row, separator):
         return None
@@ -72,7 +74,8 @@ class PlainLines:
     def parse(self, chunks: Sequence[Chunk], request: Request) -> Rows:
         texts = [decode(chunk.load(), chunk.origin, chunk.first).replace("\ufeff", "") for chunk in chunks]
         lines = pl.Series(texts).str.strip_suffix("\n").str.split("\n")
-        counts, flat = lines.list.len().to_list(), lines.explode()
+        counts = lines.list.len().to_list()
+        flat = lines.explode()
         cells = {self.column: flat, self.column + 1: pl.repeat(self.label, len(flat), dtype=pl.String, eager=True)}
         numbers = np.empty((len(flat), 0), np.float32)
         return Rows(chunks[0].origin, numbers, cells, counts, pieces_of(chunks), lambda *_: Place(chunks[0].origin, ""))
@@ -94,5 +97,6 @@ def open_plain(path: str, encoding: str, label: str | None) -> Table:
 def open_units(path: str, opening: Opening) -> Table:
     """Each line of a .km file is the text of one bag."""
     source = opening.source(path)
-    head, no_sample = Head(1, ("text",), roles=TEXT), partial(Sample.of_columns, {}, 0)
+    head = Head(1, ("text",), roles=TEXT)
+    no_sample = partial(Sample.of_columns, {}, 0)
     return Table(source.origin, head, PlainLines(column=0), lambda size, _: source.chunks(b"", size), no_sample)

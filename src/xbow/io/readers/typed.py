@@ -59,15 +59,14 @@ def data_frame_table(data: pl.DataFrame, origin: str) -> Table:
 
 
 def open_parquet(path: str, opening: Opening) -> Table:
-    origin, local = origin_of(path), os.path.abspath(opening.local(path))
+    origin = origin_of(path)
+    local = os.path.abspath(opening.local(path))
     if opening.previous and (table := opening.previous.fits((local, origin))):
         return table
     with _reading(origin):
         scan = _scan(local)
-        first_rows, n_rows = (
-            scan.head(_n_sampled(len(scan.collect_schema()))).collect(),
-            scan.select(pl.len()).collect(),
-        )
+        first_rows = scan.head(_n_sampled(len(scan.collect_schema()))).collect()
+        n_rows = scan.select(pl.len()).collect()
         notes = _notes(local)
     table = _table(origin, first_rows, n_rows.item(), lambda rows: partial(_load, origin, local, rows), notes)
     # Unpacking is cheaper than parsing, so a chunk has twice the bytes.
@@ -129,7 +128,8 @@ def _table(
     loader: Callable[[slice], Callable[[], pl.DataFrame]],
     notes: Mapping[str, Any] | None = None,
 ) -> Table:
-    head, row_bytes = _head(first_rows, origin, notes or {}), first_rows.estimated_size() / len(first_rows)
+    head = _head(first_rows, origin, notes or {})
+    row_bytes = first_rows.estimated_size() / len(first_rows)
 
     def chunks(size: int, may_hold_prose: bool) -> Iterator[Chunk]:
         for rows in slices(n_rows, row_bytes, size):

@@ -82,7 +82,8 @@ def _nominal(values: pl.Series) -> str:
 def _extend(file: IO[bytes], target: Target, headings: list[str], labels: dict[str, pl.Series]) -> None:
     """Copy the old file. Its declarations of classes grow where the new rows need it."""
     header = read_arff_header(PlainSource(target.path))
-    found, wanted = [attribute.name for attribute in header.attributes], [*headings, *labels]
+    found = [attribute.name for attribute in header.attributes]
+    wanted = [*headings, *labels]
     if found != wanted:
         described = (f"the {len(names)} columns {names[0]} to {names[-1]}" for names in (found, wanted))
         raise other_columns(target.path, *described)

@@ -19,7 +19,8 @@ from xbow.io.writers.target import AddBags, Target, copy_rows, last_headings, ot
 
 @contextmanager
 def write_csv(file: IO[bytes], bags: BagBatches, target: Target) -> Iterator[AddBags]:
-    style, separator = target.style, target.style.separator
+    style = target.style
+    separator = target.style.separator
     headings = style.first_headings(bags) + last_headings(bags, label_headings(len(label_columns(bags.index))))
     if target.is_extended:
         _check_columns(target, headings)
@@ -50,7 +51,8 @@ def _marks(separator: str) -> str:
 
 def _check_columns(target: Target, headings: list[str]) -> None:
     """Refuse a file whose first row shows other columns."""
-    path, separator = target.path, target.style.separator
+    path = target.path
+    separator = target.style.separator
     dialect = Dialect(separator.strip(" ")[:1] or " ")
     text = PlainSource(path).head(1).decode(errors="replace").replace("\r\n", "\n")
     grid = dialect.split(re.sub(r"'[^']*'", "''", text).replace(separator, dialect.separator))

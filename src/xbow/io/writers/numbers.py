@@ -42,10 +42,13 @@ def sparse_rows(values: Matrix) -> list[bytes]:
     if isinstance(values, np.ndarray):
         places = np.flatnonzero(values.ravel() != 0)
         offsets = places.searchsorted(np.arange(len(values) + 1) * values.shape[1])
-        columns, numbers = places % values.shape[1], values.ravel()[places]
+        columns = places % values.shape[1]
+        numbers = values.ravel()[places]
     else:
         values.eliminate_zeros()
-        offsets, columns, numbers = values.indptr, values.indices, values.data
+        offsets = values.indptr
+        columns = values.indices
+        numbers = values.data
     return _cut(pl.DataFrame({"index": columns + 1, "value": numbers}), " ", offsets, 0)
 
 

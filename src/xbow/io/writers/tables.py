@@ -50,7 +50,8 @@ def table_writer(staging: Staging, path: str, notes: Mapping[str, Any] | None = 
 
 @contextmanager
 def _csv_writer(file: IO[bytes]) -> Iterator[Add]:
-    quote, n_written = partial(quoted_if_needed, SEPARATOR), 0
+    quote = partial(quoted_if_needed, SEPARATOR)
+    n_written = 0
 
     def write(rows: pl.DataFrame) -> None:
         nonlocal n_written

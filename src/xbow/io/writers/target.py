@@ -96,7 +96,8 @@ def write_rows(
     render: Callable[[Matrix], list[bytes]],
 ) -> None:
     """Write each row's rendered values between its two texts. `row_size` is about how many values one has."""
-    before, after = before.cast(pl.Binary), (after + "\n").cast(pl.Binary)
+    before = before.cast(pl.Binary)
+    after = (after + "\n").cast(pl.Binary)
 
     def text(rows: slice) -> bytes:
         pieces = zip(before[rows].to_list(), render(values[rows]), after[rows].to_list(), strict=True)

@@ -27,7 +27,8 @@ def units_format(path: str) -> str:
 @contextmanager
 def units_writer(staging: Staging, path: str, *, collapse: bool) -> Iterator[Callable[[Units], None]]:
     """Yield the function that takes the units of each block, in order."""
-    kind, repeats = units_format(path), Repeats()
+    kind = units_format(path)
+    repeats = Repeats()
     if kind == ".parquet":
         with table_writer(staging, path) as add:
             yield lambda units: add(units_table(repeats.without(units) if collapse else units))
@@ -72,7 +73,8 @@ class _Lines:
     """A line for each name. The last one is left open, since the next block may go on with it."""
 
     def __init__(self, file: IO[bytes], path: str) -> None:
-        self.file, self.path = file, path
+        self.file = file
+        self.path = path
         self.seen: set[str] = set()
         self.open_name: str | None = None
         self.is_line_empty = True
@@ -94,7 +96,8 @@ class _Lines:
             raise self._apart(name)
         self.file.write(b"\n" if self.seen else b"")
         self.seen.add(name)
-        self.open_name, self.is_line_empty = name, True
+        self.open_name = name
+        self.is_line_empty = True
 
     def _apart(self, name: str) -> XbowError:
         return XbowError(
