@@ -111,3 +111,22 @@ def test_with_labels_a_saved_model_gets_the_report_of_a_test_set(xbow):
     assert xbow("predict -b model -i new.csv -l l.csv -json s.json").out.strip() == str(found)
     assert json.loads(Path("s.json").read_text())["uar"] == expected.measures["uar"]
     xbow.refuses("predict -b model -i new.csv -json s.json", "needs labels")
+
+
+def test_another_label_does_not_score_the_model(xbow):
+    trained().save("model")
+    NEW.write_csv("new.csv")
+    NEW_SHEET.rename({"y": "valence"}).write_csv("l.csv")
+    line = "predict -b model -i new.csv -l l.csv"
+    xbow.refuses(line, "the model predicts 'y'", "no labels to score by")
+    assert "UAR" in xbow(f"{line} -label valence").out
+
+
+@pytest.mark.parametrize("batch_bytes", [32 << 20, 32 * 12 * 6])
+def test_a_dead_feature_is_judged_over_all_bags_whatever_the_batches(monkeypatch, batch_bytes):
+    model = trained()
+    monkeypatch.setattr("xbow.encoding.domain.BATCH_BYTES", batch_bytes)
+    dead_in_some = NEW.with_columns(f3=pl.when(pl.int_range(len(NEW)) >= 360).then("f3").otherwise(0))
+    assert not predict(model, dead_in_some)["prediction"].has_nulls()
+    with pytest.raises(XbowError, match="'f3'"):
+        predict(model, NEW.with_columns(f3=0.0))

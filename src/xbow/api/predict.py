@@ -10,7 +10,7 @@ from xbow.api.options import ModelLike, PredictOptions
 from xbow.api.running import applied_model, paths_of, scoring_needs, timed_as_learned, working, write_json
 from xbow.core import log
 from xbow.core.bags import BagBatches, column_headed, label_columns
-from xbow.core.errors import XbowError, counted, flag
+from xbow.core.errors import XbowError, advice, counted, flag, shown
 from xbow.core.labels import UNKNOWN
 from xbow.core.options import documented
 from xbow.encoding.predictor import Predictor, prediction_table
@@ -19,6 +19,7 @@ from xbow.evaluation.misfits import are_blank, judged, misfits_of
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format, table_writer
 from xbow.reading.inputs import find_inputs
+from xbow.schema.headings import is_label, say_something
 
 if TYPE_CHECKING:  # scikit-learn is slow to import
     from xbow.evaluation.report import Score
@@ -105,7 +106,7 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         found.check_unchanged()
 
         guesses = pl.concat(tables)
-        label = _label(bags, predictor.heading)
+        label = _label(bags, predictor.heading, is_chosen=asked.label is not None)
         kept = guesses.select(pl.when(pl.lit(pl.Series(~is_unlike))).then(pl.all()))
         table = prediction_table(bags.index, label, kept, predictor.label_type)
         has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
@@ -125,10 +126,20 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
     return table, score
 
 
-def _label(bags: BagBatches, heading: str) -> pl.Series | None:
-    """Return the label that the model predicts, if the bags have it."""
+def _label(bags: BagBatches, heading: str, *, is_chosen: bool) -> pl.Series | None:
+    """Return the label that the model predicts, if the bags have it. One under another name may be another label."""
     columns = label_columns(bags.index)
-    return bags.index[columns[0]] if len(columns) == 1 else column_headed(bags.index, bags.label_columns, heading)
+    if len(columns) != 1:
+        return column_headed(bags.index, bags.label_columns, heading)
+    found = bags.label_columns[0].heading if bags.label_columns else ""
+    are_named = all(say_something([own]) and not is_label(own) for own in (heading, found))
+    if are_named and not is_chosen and found.strip().lower() != heading.strip().lower():
+        log.warning(
+            f"ignoring the label {shown(found)}: the model predicts {shown(heading)}. If they are the same, give "
+            f"{advice('-label', found)}"
+        )
+        return None
+    return bags.index[columns[0]]
 
 
 def _score(

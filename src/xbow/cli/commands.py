@@ -51,6 +51,8 @@ def predict(**options: Any) -> None:
         raise XbowError("-o is missing. Give it, or -l for a score, or -h for help.")
     if score := predicted(declared.PredictOptions.of(options), with_score=True)[1]:
         click.echo(score, err=uses_standard_output(options))
+    elif "output" not in options:
+        raise XbowError("There are no labels to score by. Give them with -l, or -o for the predictions.")
 
 
 def inspect(**options: Any) -> None:

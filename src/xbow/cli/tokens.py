@@ -55,7 +55,7 @@ def _from_line(arguments: list[str], known: Known) -> tuple[Sections, list[str]]
     while rest:
         token = rest.popleft()
         if token in known:
-            (name, last, _) = known[token]
+            name, last, _ = known[token]
             values = _take_values(token, rest, known)
             if token == "-stream":
                 sections.setdefault(stream := values[0], {})

@@ -85,9 +85,8 @@ def _steps(block: Frames) -> Floats:
     is_step = (np.diff(block.recordings) == 0) & (steps != 0)
     table = pl.DataFrame({"recording": block.recordings[1:][is_step], "step": steps[is_step]})
     of_each = table.group_by("recording").agg(pl.col("step").median(), least=pl.col("step").min(), n=pl.len())
-    return of_each.filter(pl.col("least") > 0, pl.col("n") >= FEWEST_FRAMES)[
-        "step"
-    ].to_numpy()  # those that are in order
+    in_order = of_each.filter(pl.col("least") > 0, pl.col("n") >= FEWEST_FRAMES)
+    return in_order["step"].to_numpy()
 
 
 def group_sizes(stream: Stream, corpus: Corpus) -> Ints | None:

@@ -20,6 +20,7 @@ STEP_SLACK = 1.15  # the same for the time from frame to frame
 WIDER, NARROWER = 5, 10  # the same for a feature's deviation within a bag
 FAR = 20  # times all slack: one feature that is so far out is enough
 ODD_FEATURES = 0.25  # the share of a bag's features that makes it odd
+FEWEST_BAGS = 5  # from which one feature that is out in all of them is enough
 ENOUGH_IN_A_GROUP = 8  # recordings or segments, for -standardizeBy
 
 
@@ -80,7 +81,7 @@ def _of_stream(domain: Domain, pipeline: Pipeline, stream: Stream, corpus: Corpu
     everything = np.ones(len(stream.ranges), bool)
     if domain.frame_step and len(steps := frame_steps(stream)):
         step = np.median(steps)
-        (shortest, longest) = domain.frame_step
+        shortest, longest = domain.frame_step
         if not shortest / STEP_SLACK <= step <= longest * STEP_SLACK:
             cause = f"their frame rate is {1 / step:.4g} a second, and the model's {_span(1 / longest, 1 / shortest)}"
             yield Misfit(everything, f"{cause}. Extract them at its rate, or check {flag('-timeUnit')}")
@@ -95,7 +96,9 @@ def _of_stream(domain: Domain, pipeline: Pipeline, stream: Stream, corpus: Corpu
             "run",
         )
     batches = [(batch[0], *_oddness(domain, *batch)) for batch in batches_of_moments(stream)]
-    n_frames, is_constant, is_far, features = map(np.concatenate, zip(*batches, strict=True))
+    n_frames, is_constant, is_far, features, are_always_out = map(np.concatenate, zip(*batches, strict=True))
+    if are_always_out.all(axis=0).any() and len(n_frames) >= FEWEST_BAGS:
+        is_far = ~is_constant
     if _depends_on_length(pipeline):
         yield _of_length(domain, n_frames, cut_of(stream))
     yield Misfit(is_constant, "their frames are all the same, as in digital silence")
@@ -129,10 +132,10 @@ def _of_length(domain: Domain, n_frames: Floats, cut: str) -> Misfit:
     )
 
 
-def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats) -> tuple[Mask, Mask, Ints]:
-    """Tell which bags are constant and which are far out, and return the farthest feature of each."""
-    (lowest, highest) = np.array(domain.means)
-    (narrowest, widest) = np.array(domain.deviations)
+def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats) -> tuple[Mask, Mask, Ints, Mask]:
+    """Return which bags are constant, which are far out, each one's farthest feature, and the features out in all."""
+    lowest, highest = np.array(domain.means)
+    narrowest, widest = np.array(domain.deviations)
     varies = (deviations > 1e-6 * np.abs(means)) | (n_frames < FEWEST_FRAMES)[:, None]
     is_constant = (varies.sum(axis=1) == 0) & bool((narrowest > 1e-6 * np.abs(highest)).any())
 
@@ -146,8 +149,8 @@ def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats
     excess = np.maximum.reduce([away, wider, narrower]) * (n_frames > 0)[:, None]
     is_out = excess > 1
     is_odd = is_out.sum(axis=1) >= max(2, ODD_FEATURES * excess.shape[1])
-    is_always_out = is_out.all(axis=0).any() and len(n_frames) >= FEWEST_FRAMES
-    return is_constant, (is_odd | (excess > FAR).any(axis=1) | is_always_out) & ~is_constant, excess.argmax(axis=1)
+    is_far = (is_odd | (excess > FAR).any(axis=1)) & ~is_constant
+    return is_constant, is_far, excess.argmax(axis=1), is_out.all(axis=0, keepdims=True)
 
 
 def _span(low: float, high: float) -> str:

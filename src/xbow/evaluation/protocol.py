@@ -289,7 +289,9 @@ def _warn_of_other_groups(both: Partition, sides: Ints, rules: Rules) -> None:
 
 def _apart(train: Partition, test: Partition, rules: Rules, kind: str) -> Apart:
     n_alike = _check_copies(train, test)
-    _warn_of_other_groups(train.joined(test), np.repeat([0, 1], [len(train.rows), len(test.rows)]), rules)
+    both = train.joined(test)
+    sides = np.repeat([0, 1], [len(train.rows), len(test.rows)])
+    _warn_of_other_groups(both, sides, rules)
     names = test.index["name"]
     is_listed = names.equals(pl.int_range(len(names), eager=True).cast(pl.String))  # a list numbers its bags
     if has_names(test.index) and not is_listed and (n_named := names.is_in(train.index["name"].implode()).sum()):
@@ -297,11 +299,7 @@ def _apart(train: Partition, test: Partition, rules: Rules, kind: str) -> Apart:
             f"{n_named:,} {kind} bags have a name that training bags have too. Are they the same data? A row of "
             f"{flag('-l')} labels only one of them, so names that are alike need their folders there"
         )
-    shared = {
-        heading: int(test.columns[heading].unique().is_in(cells.implode()).sum())
-        for heading, cells in _people(train, rules).items()
-        if heading in test.columns
-    }
+    shared = _crossing(_people(both, rules), sides)
     alike = f". {n_alike:,} of its bags are like training bags, as short ones may be by chance" * bool(n_alike)
     apart = _in_words(f"the {kind} set", shared, f"the training and the {kind} set", ", which shares no value of {}")
     return apart._replace(words=apart.words + alike)

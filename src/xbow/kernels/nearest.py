@@ -40,7 +40,7 @@ class Searcher:
         >>> Searcher(np.float32([[0], [4], [2]])).nearest(np.float32([[3]]), ranks=(1, 2)).tolist()
         [[1, 2]]
         """
-        (n_words, n_features) = self.words.shape
+        n_words, n_features = self.words.shape
         n_nearest = ranks[-1]
         if ranks[0] == n_words:
             return np.tile(np.arange(n_words), (len(frames), 1))

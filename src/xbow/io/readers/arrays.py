@@ -123,7 +123,7 @@ def list_table(arrays: list[np.ndarray]) -> Table:
 def open_npy(path: str, opening: Opening) -> Table:
     """The file is one bag or, beside a .len file with a number of frames on each line, a shard of several."""
     stored = Npy.at(os.path.abspath(opening.local(path)), path)
-    (n_frames, n_features) = stored.shape
+    n_frames, n_features = stored.shape
     lengths = _lengths(path, stored.shape.n_frames)
     stops = list(accumulate([n_frames] if lengths is None else lengths))
 
@@ -185,7 +185,7 @@ class Npy:
         return stored
 
     def read(self, rows: slice) -> np.ndarray:
-        (n_frames, n_features) = self.shape
+        n_frames, n_features = self.shape
         n_rows = rows.stop - rows.start
         with _reading(self.origin, ".npy"), open(self.path, "rb") as file:
 
