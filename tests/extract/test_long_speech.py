@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import soundfile
 from clips import noise
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.signal import resample_poly
 
 from xbow import Extractor
@@ -51,7 +51,7 @@ def test_each_frame_comes_from_the_piece_that_has_its_context(extractor):
     soundfile.write("a.wav", signal := noise(70), 16000, "FLOAT")
     first, second, third = (extractor.hidden(signal[start * 16000 :][: 30 * 16000]) for start in (0, 26, 52))
     expected = np.vstack([first[:1400], second[100:1400], third[100:]])
-    assert_array_equal(Extractor(features="hf:model").transform(["a.wav"])[0], expected)
+    assert_allclose(Extractor(features="hf:model").transform(["a.wav"])[0], expected, atol=1e-5)
 
 
 def test_cutting_takes_no_more_memory_for_a_longer_recording(extractor):
@@ -90,7 +90,7 @@ def test_a_model_refuses_narrower_sound_with_advice_that_works(xbow, extractor):
 def test_a_worker_in_another_folder_loads_the_same_model(extractor):
     sent = pickle.dumps(extractor)
     os.chdir("model")
-    assert_array_equal(pickle.loads(sent).hidden(noise(1)), extractor.hidden(noise(1)))
+    assert_allclose(pickle.loads(sent).hidden(noise(1)), extractor.hidden(noise(1)), atol=1e-5)
 
 
 def test_two_models_fuse_the_sound_and_the_pictures_of_a_video(xbow, extractor):

@@ -188,8 +188,9 @@ def test_image_frames_are_scikit_images(media):
     grey, sift = blobs(0).astype(np.float32) / 255, SIFT()
     sift.detect_and_extract(grey)
     assert_array_equal(features(Extractor(features="sift").frames("in/high/a.png")), sift.descriptors)
-    table = Extractor(features="daisy", step=5, radius=9).frames("in/high/a.png")
-    assert_array_equal(features(table), daisy(grey, step=5, radius=9).reshape(-1, 200))
+    for step, radius in [(5, 9), (1, 3), (8, 15), (3, min(grey.shape) // 2 - 1)]:
+        table = Extractor(features="daisy", step=step, radius=radius).frames("in/high/a.png")
+        assert_allclose(features(table), daisy(grey, step=step, radius=radius).reshape(-1, 200), atol=1e-7)
 
 
 def test_sift_in_processes_equals_one_thread(xbow):

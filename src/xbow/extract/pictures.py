@@ -1,4 +1,4 @@
-"""What the extractors of images and videos share, and what the descriptors of scikit-image do."""
+"""What the extractors of images and videos share, and what DAISY and SIFT do."""
 
 from abc import abstractmethod
 from typing import Any
@@ -12,7 +12,6 @@ from xbow.extract import images, video
 from xbow.extract.interface import Extracted, FileExtractor, Header
 from xbow.extract.options import ExtractOptions, is_video
 
-PIXEL_BYTES = 1000  # DAISY describes every pixel before it picks the grid
 PIECE_PICTURES = 32  # with DAISY, their frames take about 100 MB
 
 
@@ -53,9 +52,11 @@ class Pictures(FileExtractor):
 class Descriptors(Pictures):
     """A frame for each of some points of a grey image."""
 
+    pixel_bytes = 1000  # about what describing an image takes
+
     def __init__(self, options: ExtractOptions, n_features: int, smallest_side: int) -> None:
         super().__init__(options)
-        self.skimage = import_extra("skimage.feature", "image")
+        import_extra("PIL", "image")
         self.smallest_side = smallest_side
         self.headings = [f"{self.name}_{number}" for number in range(n_features)] + ["x", "y"] * bool(options.position)
 
@@ -71,7 +72,7 @@ class Descriptors(Pictures):
                 f"it has {size} pixels within {flag('-maxSide')}, and a frame needs {self.smallest_side} each way. "
                 "Enlarge it"
             )
-        check_memory(PIXEL_BYTES * grey.size, "describing it", f"Lower {flag('-maxSide')}")
+        check_memory(self.pixel_bytes * grey.size, "describing it", f"Lower {flag('-maxSide')}")
         features, points = self.describe(grey)
         if self.options.root:
             features = np.sqrt(features / np.maximum(features.sum(axis=1, keepdims=True), np.float32(1e-30)))

@@ -104,6 +104,7 @@ class Network:
 
         On a CPU, each of xbow's threads has a file of its own, which is faster than torch's threads on one.
         """
+        self.torch.get_num_threads()  # a thread's first call takes over the count that any thread has set last
         self.torch.set_num_threads(1)
         try:
             with self._on_device(), self.torch.inference_mode():

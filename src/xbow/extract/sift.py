@@ -3,7 +3,7 @@
 import numpy as np
 
 from xbow.core.arrays import Floats, Ints
-from xbow.core.errors import XbowError, advice
+from xbow.core.errors import XbowError, advice, import_extra
 from xbow.extract import video
 from xbow.extract.interface import Extracted, Header
 from xbow.extract.options import ExtractOptions, is_video
@@ -33,7 +33,9 @@ class Sift(Descriptors):
         return extracted
 
     def describe(self, grey: Floats) -> tuple[Floats, Ints]:
-        sift = self.skimage.SIFT()
+        from skimage.feature import SIFT
+
+        sift = SIFT()
         try:
             sift.detect_and_extract(grey)
         except RuntimeError:  # it has found none
@@ -42,4 +44,5 @@ class Sift(Descriptors):
 
 
 def load(options: ExtractOptions, revision: str | None) -> Sift:
+    import_extra("skimage.feature", "image")
     return Sift(options, n_features=N_FEATURES, smallest_side=SMALLEST_SIDE)
