@@ -6,7 +6,19 @@ from graphlib import TopologicalSorter
 from support import ROOT
 
 LAYERS = [
-    *("__main__", "cli", "api", "harmonium", "evaluation", "reading", "model", "extract", "encoding", "codebooks"),
+    *(
+        "__main__",
+        "cli",
+        "api",
+        "harmonium",
+        "evaluation",
+        "reading",
+        "model",
+        "recipe",
+        "extract",
+        "encoding",
+        "codebooks",
+    ),
     *("schema", "io", "engine", "kernels", "core"),
 ]
 SOURCE = ROOT / "src"

@@ -77,10 +77,14 @@ class BagOfWords(_BagOfWords):
         standardize_by: str | None = None,
         standardize_input: bool = False,
         normalize_input: bool = False,
+        gaussianize_input: bool = False,
+        pca: int = 0,
+        auto: bool = False,
         size: OneOrMore[int] = 500,
         method: OneOrMore[str] = 'random++',
         n_train: OneOrMore[int] | None = None,
         max_iter: int = 500,
+        smoothing: float = 0.0,
         seed: int = 10,
         supervised: bool = False,
         reduce: OneOrMore[float] = 1.0,
@@ -93,16 +97,22 @@ class BagOfWords(_BagOfWords):
         max_term_freq: int = 0,
         n_gram: int = 1,
         n_char_gram: int = 0,
+        tfidf: bool = False,
+        subwords: int = 0,
         assignments: OneOrMore[int] = 1,
         gaussian: OneOrMore[float] = 0.0,
         off: OneOrMore[float] = 0.0,
         gmm: OneOrMore[int] = 0,
+        temperature: OneOrMore[float] = 1.0,
         encode: OneOrMore[str] = 'count',
+        axes: int = 80,
+        pyramid: OneOrMore[int] = 1,
         log: bool = False,
         idf: bool = False,
         norm: int | str = 0,
         standardize_output: bool = False,
         normalize_output: bool = False,
+        balance: bool = False,
         features: str | os.PathLike[str] | None = None,
         layer: int | None = None,
         device: str | None = None,
@@ -142,10 +152,14 @@ class BagOfWords(_BagOfWords):
         standardize_by: str | None = None,
         standardize_input: bool = False,
         normalize_input: bool = False,
+        gaussianize_input: bool = False,
+        pca: int = 0,
+        auto: bool = False,
         size: OneOrMore[int] = 500,
         method: OneOrMore[str] = 'random++',
         n_train: OneOrMore[int] | None = None,
         max_iter: int = 500,
+        smoothing: float = 0.0,
         seed: int = 10,
         supervised: bool = False,
         reduce: OneOrMore[float] = 1.0,
@@ -158,16 +172,22 @@ class BagOfWords(_BagOfWords):
         max_term_freq: int = 0,
         n_gram: int = 1,
         n_char_gram: int = 0,
+        tfidf: bool = False,
+        subwords: int = 0,
         assignments: OneOrMore[int] = 1,
         gaussian: OneOrMore[float] = 0.0,
         off: OneOrMore[float] = 0.0,
         gmm: OneOrMore[int] = 0,
+        temperature: OneOrMore[float] = 1.0,
         encode: OneOrMore[str] = 'count',
+        axes: int = 80,
+        pyramid: OneOrMore[int] = 1,
         log: bool = False,
         idf: bool = False,
         norm: int | str = 0,
         standardize_output: bool = False,
         normalize_output: bool = False,
+        balance: bool = False,
         features: str | os.PathLike[str] | None = None,
         layer: int | None = None,
         device: str | None = None,
@@ -256,10 +276,14 @@ def bag(
     standardize_by: str | None = None,
     standardize_input: bool = False,
     normalize_input: bool = False,
+    gaussianize_input: bool = False,
+    pca: int = 0,
+    auto: bool = False,
     size: OneOrMore[int] = 500,
     method: OneOrMore[str] = 'random++',
     n_train: OneOrMore[int] | None = None,
     max_iter: int = 500,
+    smoothing: float = 0.0,
     seed: int = 10,
     supervised: bool = False,
     reduce: OneOrMore[float] = 1.0,
@@ -272,16 +296,22 @@ def bag(
     max_term_freq: int = 0,
     n_gram: int = 1,
     n_char_gram: int = 0,
+    tfidf: bool = False,
+    subwords: int = 0,
     assignments: OneOrMore[int] = 1,
     gaussian: OneOrMore[float] = 0.0,
     off: OneOrMore[float] = 0.0,
     gmm: OneOrMore[int] = 0,
+    temperature: OneOrMore[float] = 1.0,
     encode: OneOrMore[str] = 'count',
+    axes: int = 80,
+    pyramid: OneOrMore[int] = 1,
     log: bool = False,
     idf: bool = False,
     norm: int | str = 0,
     standardize_output: bool = False,
     normalize_output: bool = False,
+    balance: bool = False,
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
@@ -370,6 +400,12 @@ def bag(
         Scale features to mean 0, deviation 1. The command's -standardizeInput.
     normalize_input
         Scale features to the range 0 to 1. The command's -normalizeInput.
+    gaussianize_input
+        Make each feature normal, by its quantiles. The command's -gaussianizeInput.
+    pca
+        Project each codebook's features on their first N principal axes; 0 keeps them. The command's -pca N.
+    auto
+        Choose the scaling, the words and the encodings by the recipe of xbow score. Options beside it replace those parts of the recipe. The command's -auto.
     size
         Number of words. The command's -size N,....
     method
@@ -378,6 +414,8 @@ def bag(
         Learn from a sample of N frames; 0 takes all. Without it, the sample has at most 500,000 frames or 64 a word, whichever is more. The command's -numTrain N,....
     max_iter
         Most rounds of k-means or EM. The command's -maxIter N.
+    smoothing
+        In EM, add this share of each feature's variance to every component's. The command's -smoothing SHARE.
     seed
         Seed of the random draws. The command's -seed N.
     supervised
@@ -402,6 +440,10 @@ def bag(
         Also count n-grams of 2 to N tokens. The command's -nGram N.
     n_char_gram
         Count n-grams of N characters instead of tokens. The command's -nCharGram N.
+    tfidf
+        Take each sign for a token, weight the counts by TF-IDF and scale them to unit length. The command's -tfidf.
+    subwords
+        With `tfidf`, also count the runs of 2 to N characters within each token. The command's -subwords N.
     assignments
         Each frame counts for its N nearest words. The command's -a N,....
     gaussian
@@ -410,8 +452,14 @@ def bag(
         Count no word that is farther than D from the frame; 0 sets no limit. The command's -off D,....
     gmm
         Add up the posteriors of an em codebook: 1 with equal priors, 2 with the learned ones. The command's -gmm MODE,....
+    temperature
+        Soften the posteriors, by dividing the log likelihoods by T. The command's -temperature T,....
     encode
-        What a bag holds. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. The command's -encode KIND,....
+        What a bag holds; + puts several side by side. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. functionals: the mean and the deviation of each feature as it came. covariance: the matrix logarithm of the frames' second moments. The command's -encode KIND,....
+    axes
+        Take the covariance along at most N principal axes. The command's -axes N.
+    pyramid
+        Also add the words up in N overlapping cells along the time, or along each side of a picture. A list gives several levels, and 1 none. The command's -pyramid N,....
     log
         Replace each count by log10(count + 1). The command's -log.
     idf
@@ -422,6 +470,8 @@ def bag(
         Scale the bags' columns to mean 0, deviation 1. The command's -standardizeOutput.
     normalize_output
         Scale the bags' columns to the range 0 to 1. The command's -normalizeOutput.
+    balance
+        Centre the bags, and give each encoding and each level of a pyramid the same variance. The command's -balance.
     features
         Make the frames from recordings, images, videos or texts: by compare, egemaps, mfcc, daisy, sift, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors. The command's -features KIND.
     layer
@@ -1040,10 +1090,14 @@ def score(
     standardize_by: str | None = None,
     standardize_input: bool = False,
     normalize_input: bool = False,
+    gaussianize_input: bool = False,
+    pca: int = 0,
+    auto: bool = False,
     size: OneOrMore[int] = 500,
     method: OneOrMore[str] = 'random++',
     n_train: OneOrMore[int] | None = None,
     max_iter: int = 500,
+    smoothing: float = 0.0,
     seed: int = 10,
     supervised: bool = False,
     reduce: OneOrMore[float] = 1.0,
@@ -1056,16 +1110,22 @@ def score(
     max_term_freq: int = 0,
     n_gram: int = 1,
     n_char_gram: int = 0,
+    tfidf: bool = False,
+    subwords: int = 0,
     assignments: OneOrMore[int] = 1,
     gaussian: OneOrMore[float] = 0.0,
     off: OneOrMore[float] = 0.0,
     gmm: OneOrMore[int] = 0,
+    temperature: OneOrMore[float] = 1.0,
     encode: OneOrMore[str] = 'count',
+    axes: int = 80,
+    pyramid: OneOrMore[int] = 1,
     log: bool = False,
     idf: bool = False,
     norm: int | str = 0,
     standardize_output: bool = False,
     normalize_output: bool = False,
+    balance: bool = False,
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
@@ -1089,8 +1149,9 @@ def score(
     scheduler: str | None = None,
     groups: str | Iterable[Any] | None = None,
     task: Literal['classes', 'numbers'] | None = None,
-    scalings: OneOrMore[str] = ('none', 'standardize'),
-    costs: OneOrMore[float] = (0.01, 0.1, 1, 10, 100),
+    classifier: Any = None,
+    scalings: OneOrMore[str] | None = None,
+    costs: OneOrMore[float] | None = None,
     sizes: OneOrMore[int] = (),
     each_assignments: OneOrMore[int] = (),
     plot: PathLike | None = None,
@@ -1156,6 +1217,12 @@ def score(
         Scale features to mean 0, deviation 1. The command's -standardizeInput.
     normalize_input
         Scale features to the range 0 to 1. The command's -normalizeInput.
+    gaussianize_input
+        Make each feature normal, by its quantiles. The command's -gaussianizeInput.
+    pca
+        Project each codebook's features on their first N principal axes; 0 keeps them. The command's -pca N.
+    auto
+        Choose the scaling, the words and the encodings by the recipe of xbow score. Options beside it replace those parts of the recipe. The command's -auto.
     size
         Number of words. The command's -size N,....
     method
@@ -1164,6 +1231,8 @@ def score(
         Learn from a sample of N frames; 0 takes all. Without it, the sample has at most 500,000 frames or 64 a word, whichever is more. The command's -numTrain N,....
     max_iter
         Most rounds of k-means or EM. The command's -maxIter N.
+    smoothing
+        In EM, add this share of each feature's variance to every component's. The command's -smoothing SHARE.
     seed
         Seed of the random draws. The command's -seed N.
     supervised
@@ -1188,6 +1257,10 @@ def score(
         Also count n-grams of 2 to N tokens. The command's -nGram N.
     n_char_gram
         Count n-grams of N characters instead of tokens. The command's -nCharGram N.
+    tfidf
+        Take each sign for a token, weight the counts by TF-IDF and scale them to unit length. The command's -tfidf.
+    subwords
+        With `tfidf`, also count the runs of 2 to N characters within each token. The command's -subwords N.
     assignments
         Each frame counts for its N nearest words. The command's -a N,....
     gaussian
@@ -1196,8 +1269,14 @@ def score(
         Count no word that is farther than D from the frame; 0 sets no limit. The command's -off D,....
     gmm
         Add up the posteriors of an em codebook: 1 with equal priors, 2 with the learned ones. The command's -gmm MODE,....
+    temperature
+        Soften the posteriors, by dividing the log likelihoods by T. The command's -temperature T,....
     encode
-        What a bag holds. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. The command's -encode KIND,....
+        What a bag holds; + puts several side by side. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. functionals: the mean and the deviation of each feature as it came. covariance: the matrix logarithm of the frames' second moments. The command's -encode KIND,....
+    axes
+        Take the covariance along at most N principal axes. The command's -axes N.
+    pyramid
+        Also add the words up in N overlapping cells along the time, or along each side of a picture. A list gives several levels, and 1 none. The command's -pyramid N,....
     log
         Replace each count by log10(count + 1). The command's -log.
     idf
@@ -1208,6 +1287,8 @@ def score(
         Scale the bags' columns to mean 0, deviation 1. The command's -standardizeOutput.
     normalize_output
         Scale the bags' columns to the range 0 to 1. The command's -normalizeOutput.
+    balance
+        Centre the bags, and give each encoding and each level of a pyramid the same variance. The command's -balance.
     features
         Make the frames from recordings, images, videos or texts: by compare, egemaps, mfcc, daisy, sift, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors. The command's -features KIND.
     layer
@@ -1252,10 +1333,12 @@ def score(
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     task
         What the labels are: classes or numbers. Without it, numbers if any has a fraction. The command's -task KIND.
+    classifier
+        The linear model: svm, ridge, logistic or nbsvm. Without it, ridge for numbers. For classes, the default recipe takes ridge on frames and nbsvm on text, and other bags get svm. In Python, also any scikit-learn estimator. The command's -classifier KIND.
     scalings
-        The scalings of the bags' columns to choose from. The command's -scaling KIND,....
+        The scalings of the bags' columns to choose from: none, standardize, or weigh, which learns a weight for each encoding. Without it, weigh for the default recipe, and else the other two. The command's -scaling KIND,....
     costs
-        The values of C to choose from. The command's -C C,....
+        The values of C to choose from. Without it, 0.01, 0.1, 1, 10 and 100, or for nbsvm 0.03, 0.1, 0.3 and 1. The command's -C C,....
     sizes
         The values of `size` to try, for all codebooks alike. The command's -sizes N,....
     each_assignments
@@ -1294,10 +1377,14 @@ def sweep(
     standardize_by: str | None = None,
     standardize_input: bool = False,
     normalize_input: bool = False,
+    gaussianize_input: bool = False,
+    pca: int = 0,
+    auto: bool = False,
     size: OneOrMore[int] = 500,
     method: OneOrMore[str] = 'random++',
     n_train: OneOrMore[int] | None = None,
     max_iter: int = 500,
+    smoothing: float = 0.0,
     seed: int = 10,
     supervised: bool = False,
     reduce: OneOrMore[float] = 1.0,
@@ -1310,16 +1397,22 @@ def sweep(
     max_term_freq: int = 0,
     n_gram: int = 1,
     n_char_gram: int = 0,
+    tfidf: bool = False,
+    subwords: int = 0,
     assignments: OneOrMore[int] = 1,
     gaussian: OneOrMore[float] = 0.0,
     off: OneOrMore[float] = 0.0,
     gmm: OneOrMore[int] = 0,
+    temperature: OneOrMore[float] = 1.0,
     encode: OneOrMore[str] = 'count',
+    axes: int = 80,
+    pyramid: OneOrMore[int] = 1,
     log: bool = False,
     idf: bool = False,
     norm: int | str = 0,
     standardize_output: bool = False,
     normalize_output: bool = False,
+    balance: bool = False,
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
@@ -1343,8 +1436,9 @@ def sweep(
     scheduler: str | None = None,
     groups: str | Iterable[Any] | None = None,
     task: Literal['classes', 'numbers'] | None = None,
-    scalings: OneOrMore[str] = ('none', 'standardize'),
-    costs: OneOrMore[float] = (0.01, 0.1, 1, 10, 100),
+    classifier: Any = None,
+    scalings: OneOrMore[str] | None = None,
+    costs: OneOrMore[float] | None = None,
     sizes: OneOrMore[int] = (),
     each_assignments: OneOrMore[int] = (),
     write_name: bool = False,
@@ -1404,6 +1498,12 @@ def sweep(
         Scale features to mean 0, deviation 1. The command's -standardizeInput.
     normalize_input
         Scale features to the range 0 to 1. The command's -normalizeInput.
+    gaussianize_input
+        Make each feature normal, by its quantiles. The command's -gaussianizeInput.
+    pca
+        Project each codebook's features on their first N principal axes; 0 keeps them. The command's -pca N.
+    auto
+        Choose the scaling, the words and the encodings by the recipe of xbow score. Options beside it replace those parts of the recipe. The command's -auto.
     size
         Number of words. The command's -size N,....
     method
@@ -1412,6 +1512,8 @@ def sweep(
         Learn from a sample of N frames; 0 takes all. Without it, the sample has at most 500,000 frames or 64 a word, whichever is more. The command's -numTrain N,....
     max_iter
         Most rounds of k-means or EM. The command's -maxIter N.
+    smoothing
+        In EM, add this share of each feature's variance to every component's. The command's -smoothing SHARE.
     seed
         Seed of the random draws. The command's -seed N.
     supervised
@@ -1436,6 +1538,10 @@ def sweep(
         Also count n-grams of 2 to N tokens. The command's -nGram N.
     n_char_gram
         Count n-grams of N characters instead of tokens. The command's -nCharGram N.
+    tfidf
+        Take each sign for a token, weight the counts by TF-IDF and scale them to unit length. The command's -tfidf.
+    subwords
+        With `tfidf`, also count the runs of 2 to N characters within each token. The command's -subwords N.
     assignments
         Each frame counts for its N nearest words. The command's -a N,....
     gaussian
@@ -1444,8 +1550,14 @@ def sweep(
         Count no word that is farther than D from the frame; 0 sets no limit. The command's -off D,....
     gmm
         Add up the posteriors of an em codebook: 1 with equal priors, 2 with the learned ones. The command's -gmm MODE,....
+    temperature
+        Soften the posteriors, by dividing the log likelihoods by T. The command's -temperature T,....
     encode
-        What a bag holds. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. The command's -encode KIND,....
+        What a bag holds; + puts several side by side. count: counts of words. vlad: VLAD vectors, the summed differences of frames from their words. fisher: Fisher vectors, the gradients of a mixture. moments: the mean and the deviation of each word's frames. functionals: the mean and the deviation of each feature as it came. covariance: the matrix logarithm of the frames' second moments. The command's -encode KIND,....
+    axes
+        Take the covariance along at most N principal axes. The command's -axes N.
+    pyramid
+        Also add the words up in N overlapping cells along the time, or along each side of a picture. A list gives several levels, and 1 none. The command's -pyramid N,....
     log
         Replace each count by log10(count + 1). The command's -log.
     idf
@@ -1456,6 +1568,8 @@ def sweep(
         Scale the bags' columns to mean 0, deviation 1. The command's -standardizeOutput.
     normalize_output
         Scale the bags' columns to the range 0 to 1. The command's -normalizeOutput.
+    balance
+        Centre the bags, and give each encoding and each level of a pyramid the same variance. The command's -balance.
     features
         Make the frames from recordings, images, videos or texts: by compare, egemaps, mfcc, daisy, sift, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors. The command's -features KIND.
     layer
@@ -1502,10 +1616,12 @@ def sweep(
         A column of the labels or the input, or name. Bags with one value there stay in one fold. Without it, those that share a recording, or a speaker, subject or participant. The command's -groups HEADING.
     task
         What the labels are: classes or numbers. Without it, numbers if any has a fraction. The command's -task KIND.
+    classifier
+        The linear model: svm, ridge, logistic or nbsvm. Without it, ridge for numbers. For classes, the default recipe takes ridge on frames and nbsvm on text, and other bags get svm. In Python, also any scikit-learn estimator. The command's -classifier KIND.
     scalings
-        The scalings of the bags' columns to choose from. The command's -scaling KIND,....
+        The scalings of the bags' columns to choose from: none, standardize, or weigh, which learns a weight for each encoding. Without it, weigh for the default recipe, and else the other two. The command's -scaling KIND,....
     costs
-        The values of C to choose from. The command's -C C,....
+        The values of C to choose from. Without it, 0.01, 0.1, 1, 10 and 100, or for nbsvm 0.03, 0.1, 0.3 and 1. The command's -C C,....
     sizes
         The values of `size` to try, for all codebooks alike. The command's -sizes N,....
     each_assignments

@@ -24,12 +24,15 @@ from xbow.core.settings import Settings
 from xbow.encoding.file import fingerprint, write_codebook
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
-from xbow.encoding.step import BagStep, Encoding, FrameStep, steps_of
+from xbow.encoding.pyramid import Pyramid
+from xbow.encoding.step import BagStep, Encoding, FrameStep, Part, Training, steps_of
 from xbow.encoding.terms import Terms
-from xbow.encoding.words import fewest_columns, fit_words
+from xbow.encoding.tfidf import TfIdf
+from xbow.encoding.words import fewest_columns, fit_numeric, has_words
 from xbow.engine.corpus import Corpus, Stream
 from xbow.io.staging import single_output
 from xbow.kernels.parallel import slices
+from xbow.recipe import sized
 
 BATCH_BYTES = 32 << 20  # for the sums of the bags that are made together
 MOST_STORED_CLASSES = 1000  # more are ids
@@ -57,6 +60,15 @@ class Model:
         """The width of its bags."""
         return sum(pipeline.n_columns for pipeline in self.streams.values())
 
+    @property
+    def parts(self) -> list[Part]:
+        parts = []
+        start = 0
+        for pipeline in self.streams.values():
+            parts += [Part(slice(start + own.start, start + own.stop), encoding) for own, encoding in pipeline.parts]
+            start += pipeline.n_columns
+        return parts
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the codebook file, as the command's -B does."""
         with single_output(path) as file:
@@ -68,7 +80,7 @@ class Model:
     def transform(self, corpus: Corpus, *, sparse: bool = False, made: Mapping[str, Matrix] = {}) -> BagBatches:
         # Returns the listed bags, which are made batch by batch as they are drawn. Some streams' may be `made` already.
         corpus = corpus.listed()
-        bytes_a_bag = sum(own.bytes_a_bag for pipeline in self.streams.values() for own in pipeline.encodings)
+        bytes_a_bag = sum(pipeline.bytes_a_bag for pipeline in self.streams.values())
         cuts = slices(len(corpus.index), bytes_a_bag, BATCH_BYTES)
         streams = [
             _cut(made[name], cuts)
@@ -96,6 +108,7 @@ def fit_transform(
     corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False
 ) -> tuple[Model, BagBatches]:
     """Return the model and the corpus's bags. Those that a step has learned from are not made again."""
+    settings = sized(corpus, settings)
     return fit_bag_steps(fit_encodings(corpus, settings), corpus, settings, sparse=sparse)
 
 
@@ -112,17 +125,18 @@ def fit_encodings(corpus: Corpus, settings: Mapping[str, Settings]) -> Model:
             for kind in steps_of(FrameStep):
                 if stream.groups and kind.is_wanted(settings[name]):
                     pipeline.frame_steps += (kind.fit(pipeline.prepared(stream), settings[name]),)
-            pipeline.encodings = tuple(_fit_encodings(pipeline.prepared(stream), corpus, settings[name]))
+            pipeline.encodings = tuple(_fit_encodings(stream, pipeline.prepared(stream), corpus, settings[name]))
+            pipeline.pyramid = Pyramid.of(stream, settings[name]) if pipeline.word_encodings else None
             pipelines[name] = pipeline
     return Model(pipelines, _with_classes(corpus))
 
 
-def _fit_encodings(stream: Stream, corpus: Corpus, settings: Settings) -> Iterator[Encoding]:
+def _fit_encodings(raw: Stream, stream: Stream, corpus: Corpus, settings: Settings) -> Iterator[Encoding]:
     if TEXT in stream.intake.layout.roles:
-        yield Terms.fit(stream, settings)
+        yield (TfIdf if settings.tfidf else Terms).fit(raw, settings)
     classes = classes_of(corpus.index) if settings.supervised and stream.groups else None
     for number in stream.groups:
-        yield fit_words(stream, number, settings.recipe(number), classes)
+        yield from fit_numeric(raw, stream, number, settings.recipe(number), classes)
 
 
 def fit_bag_steps(
@@ -139,7 +153,10 @@ def fit_bag_steps(
         with about(name):
             values, n_frames = _all_bags(pipeline, stream, sparse) if learns else (np.zeros((0, 1)), np.zeros(0))
             for kind in kinds:
-                steps.append(kind.fit(_rows(values, stream.ranges.is_own) if learns else values, settings[name]))
+                is_own = stream.ranges.is_own if learns else np.ones(0, bool)
+                steps.append(
+                    kind.fit(Training(_rows(values, is_own), n_frames[is_own], pipeline.parts), settings[name])
+                )
                 values = steps[-1].transform(values, n_frames)
         pipelines[name] = replace(pipeline, bag_steps=tuple(steps))
         if learns:
@@ -151,12 +168,14 @@ def fit_bag_steps(
 
 def check_settings(layout: Layout, settings: Settings) -> int:
     """Refuse codebooks that cannot be built. Return the fewest numeric columns that the bags can have."""
+    if settings.changes("pyramid") and not (settings.auto or any(map(has_words, map(settings.recipe, layout.groups)))):
+        raise XbowError(f"{flag('-pyramid')} adds up numeric words in cells, and these bags have none. Leave it out.")
     return sum(fewest_columns(settings.recipe(number), len(group)) for number, group in layout.groups.items())
 
 
 def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> tuple[Matrix, np.ndarray]:
     n_frames: list[np.ndarray] = []
-    cuts = slices(len(stream.ranges), sum(own.bytes_a_bag for own in pipeline.encodings), BATCH_BYTES)
+    cuts = slices(len(stream.ranges), pipeline.bytes_a_bag, BATCH_BYTES)
 
     def batches() -> Iterator[Matrix]:
         for values, counts in pipeline.encode(stream, cuts, sparse=sparse):

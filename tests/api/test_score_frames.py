@@ -111,7 +111,11 @@ def test_the_command_reports_its_protocol_and_writes_its_files(xbow):
     found = json.loads(Path("s.json").read_text())
     assert found["intervals"] == {}
     assert (found["chance"], found["baseline"]["accuracy"]) == ({"accuracy": 0.5, "uar": 0.5}, 1)
-    assert Path("p.csv").read_text().startswith("name;fold;label;prediction;score_x;score_y\n0-0-0;1;x;")
+    assert (
+        Path("p.csv")
+        .read_text()
+        .startswith("name;fold;label;prediction;score_x;score_y;probability_x;probability_y\n0-0-0;1;x;")
+    )
     assert xbow("-i frames.parquet -l labels.csv -label mood -b model -o -").out == (
         xbow("-i frames.parquet -l labels.csv -label mood -standardizeBy speaker -size 4 -c kmeans++ -o -").out
     )

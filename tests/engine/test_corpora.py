@@ -190,7 +190,7 @@ def test_a_worker_killed_midway_changes_nothing(xbow, inputs, block_bytes, clust
     from xbow import model
 
     line = f"-i timed_shuffled.csv {RECIPES[0]}"
-    alone, fit_words = results(xbow, line), model.fit_words
+    alone, fit_numeric = results(xbow, line), model.fit_numeric
     block_bytes(1000)
 
     def kill_a_holder_first(*arguments):
@@ -198,9 +198,9 @@ def test_a_worker_killed_midway_changes_nothing(xbow, inputs, block_bytes, clust
             holder = max(client.has_what().items(), key=lambda item: len(item[1]))
             assert len(holder[1]) > 1
             os.kill(client.run(os.getpid)[holder[0]], 9)
-        return fit_words(*arguments)
+        return fit_numeric(*arguments)
 
-    monkeypatch.setattr(model, "fit_words", kill_a_holder_first)
+    monkeypatch.setattr(model, "fit_numeric", kill_a_holder_first)
     assert results(xbow, f"{line} -scheduler {cluster.scheduler_address}") == alone
 
 

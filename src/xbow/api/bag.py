@@ -1,7 +1,7 @@
 """The main job: check, read, learn or apply, write."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from xbow.core.bags import BagBatches
 from xbow.core.errors import XbowError, counted, flag
 from xbow.core.limits import check_bags
 from xbow.core.options import as_list, documented
+from xbow.core.settings import Settings
 from xbow.engine.corpus import Corpus
 from xbow.io.liblinear import Logistic, read_logistic, write_predictions
 from xbow.io.paths import STEM, file_stems
@@ -26,6 +27,7 @@ from xbow.io.writers.target import Style
 from xbow.io.writers.units import units_format, units_writer
 from xbow.model import Model, check_settings, fit_bag_steps, fit_encodings
 from xbow.reading.inputs import Inputs, find_inputs
+from xbow.recipe import sized
 from xbow.schema.schema import Needs
 
 
@@ -84,17 +86,18 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
         corpus = found.read(needs_frames=bool(units), sparse=sparse)
         if not asked.no_labels:
             check_labels(paths, corpus.listed().index)
+        settings = {} if model else sized(corpus, found.settings)
         if with_bags:
-            _check_fits(corpus, found, model)
+            _check_fits(corpus, settings, model)
         if len(outputs) > 1:
             corpus = corpus.take(np.argsort(corpus.index["file"].to_numpy(), kind="stable"))
-        encoder = model or fit_encodings(corpus, found.settings)
+        encoder = model or fit_encodings(corpus, settings)
         if units:  # first, so that the bags need no search of their own
             _write_units(staging, units, encoder, corpus, collapse=asked.collapse)
         if model:
             bags = model.transform(corpus, sparse=sparse)
         else:
-            model, bags = fit_bag_steps(encoder, corpus, found.settings, sparse=sparse)
+            model, bags = fit_bag_steps(encoder, corpus, settings, sparse=sparse)
             if classifier:
                 classifier.check(model.n_columns)
 
@@ -142,13 +145,13 @@ def _check_early(asked: BagOptions, found: Inputs, outputs: list[list[str]]) -> 
     _check_appendable(asked, outputs)
 
 
-def _check_fits(corpus: Corpus, found: Inputs, model: Model | None) -> None:
+def _check_fits(corpus: Corpus, settings: Mapping[str, Settings], model: Model | None) -> None:
     """Bags that are returned are held, so refuse too many before the long work. Those of text are sparse."""
     for name, stream in corpus.streams.items():
         if model:
-            n_columns = sum(encoding.n_columns for encoding in model.streams[name].word_encodings)
+            n_columns = sum(map(model.streams[name].width_of, model.streams[name].numeric_encodings))
         else:
-            n_columns = check_settings(stream.intake.layout, found.settings[name])
+            n_columns = check_settings(stream.intake.layout, settings[name])
         check_bags(int(corpus.is_listed.sum()), n_columns)
 
 

@@ -15,6 +15,7 @@ from xbow.core.errors import counted
 from xbow.core.frames import Frames
 from xbow.core.layout import FEATURE, LABEL, NAME, TIME
 from xbow.engine.blocks import same
+from xbow.io.notes import packed_places
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format, table_writer
 from xbow.reading.inputs import find_inputs
@@ -41,10 +42,13 @@ def write_frames(**options: Any) -> None:
         n_labels = len(source.schema.labels)
         n_frames = 0
         roles = NAME + TIME * source.schema.has_times + FEATURE * n_features + LABEL * n_labels
-        with table_writer(staging, path, {"roles": roles, "extraction": source.intake.extraction}) as add:
+        notes: dict[str, Any] = {"roles": roles, "extraction": source.intake.extraction}
+        with table_writer(staging, path, notes) as add:  # which takes the notes at the end
             for block in blocks:
                 add(frame_table(block, source))
                 n_frames += len(block)
+                if block.places is not None:
+                    notes.setdefault("places", []).append(packed_places(block.places))
     log.info(f"{counted(n_frames, 'frame')}; wrote {path}")
 
 

@@ -10,6 +10,9 @@ from xbow.core import log
 from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, flag, import_extra
 from xbow.core.options import documented
+from xbow.encoding.step import Encoding
+from xbow.encoding.terms import Terms
+from xbow.encoding.words import WordEncoding
 from xbow.evaluation.inspection import Usage, describe, measure_usage, titled_encodings
 from xbow.io.staging import Staging, check_outputs
 from xbow.model import Model
@@ -74,8 +77,11 @@ def inspect(codebook: ModelLike | None = None, inputs: Any = None, **options: An
         has_frames = any(own.inputs is not None for own in asked.by_stream().values())
         found = find_inputs(asked, runner, model, skip=stored) if has_frames else None
         check_outputs(plots, found.paths if found else stored)
-        encodings = titled_encodings(model.streams)
+        titled = titled_encodings(model.streams).items()
+        encodings: dict[str, Encoding] = {title: own for title, own in titled if isinstance(own, Terms | WordEncoding)}
         origin = stored[0] if stored else "The model"
+        if picture and not encodings:
+            raise XbowError(f"{origin} has no words to draw. Leave out {flag('-plot')}.")
         if picture and not (found or any(encoding.number for encoding in encodings.values())):
             raise XbowError(f"{origin} has terms only, which have no map. Give {flag('-i')}, to draw their usage.")
         if picture and len(encodings) > MOST_DRAWN:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias, U
 from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.limits import MAX_WORDS
 from xbow.core.options import Options, as_list, names_of, option, with_options
-from xbow.core.settings import ColumnOptions, OneOrMore, Settings, ThreadOptions, check_encoding
+from xbow.core.settings import SHAPING, ColumnOptions, OneOrMore, Settings, ThreadOptions, check_encoding
 from xbow.extract.options import CbowOptions, ExtractOptions
 from xbow.harmonium.options import TrainingOptions
 from xbow.reading.options import InputOptions
@@ -34,6 +34,7 @@ class Splitter(Protocol):
 PathLike: TypeAlias = str | os.PathLike[str]
 ModelLike: TypeAlias = Union[PathLike, "Model", Fitted]  # Model is slow to import
 
+CLASSIFIERS = ("svm", "ridge", "logistic", "nbsvm")
 PICTURES = (".png", ".svg", ".pdf")
 # The options that a codebook settles, and that only learning takes.
 LEARNING = names_of(Settings) - names_of(ColumnOptions) - {"window", "frame_step"}
@@ -126,13 +127,29 @@ class ScoringOptions(Options):
     task: Literal["classes", "numbers"] | None = option(
         None, "-task", "Model", "What the labels are: classes or numbers. Without it, numbers if any has a fraction.",
         "KIND", choices=("classes", "numbers"))
-    scalings: OneOrMore[str] = option(
-        ("none", "standardize"), "-scaling", "Model", "The scalings of the bags' columns to choose from.", "KIND",
-        choices=("none", "standardize"), listed=True)
-    costs: OneOrMore[float] = option(
-        (0.01, 0.1, 1, 10, 100), "-C", "Model", "The values of C to choose from.", "C", float, low=1e-6, high=1_000_000,
-        listed=True)
+    classifier: Any = option(
+        None, "-classifier", "Model", "The linear model: svm, ridge, logistic or nbsvm. Without it, ridge for numbers. "
+        "For classes, the default recipe takes ridge on frames and nbsvm on text, and other bags get svm. In Python, "
+        "also any scikit-learn estimator.", "KIND", object)
+    scalings: OneOrMore[str] | None = option(
+        None, "-scaling", "Model", "The scalings of the bags' columns to choose from: none, standardize, or weigh, "
+        "which learns a weight for each encoding. Without it, weigh for the default recipe, and else the other two.",
+        "KIND", choices=("none", "standardize", "weigh"), listed=True)
+    costs: OneOrMore[float] | None = option(
+        None, "-C", "Model", "The values of C to choose from. Without it, 0.01, 0.1, 1, 10 and 100, or for nbsvm 0.03, "
+        "0.1, 0.3 and 1.", "C", float, low=1e-6, high=1_000_000, listed=True)
     # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        if not hasattr(self.classifier, "fit") and self.classifier not in (None, *CLASSIFIERS):
+            raise XbowError(
+                f"{flag('-classifier')} takes one of {', '.join(CLASSIFIERS)}; found {shown(self.classifier)}."
+            )
+        if hasattr(self.classifier, "fit") and (idle := sorted(self.given & {"scalings", "costs"})):
+            raise XbowError(
+                f"An estimator gets the bags as they are, so {self.flag(idle[0])} has no effect. Leave it out."
+            )
 
 
 @with_options
@@ -216,6 +233,8 @@ class ScoreOptions(PlotOptions, GridOptions):
 
     def check(self) -> None:
         super().check()
+        if "auto" not in self.given:
+            self.auto = not self.given & {*SHAPING, "sizes", "each_assignments", "train"}
         if isinstance(self.folds, str) and self.folds.lstrip("-").isdigit():
             self.folds = int(self.folds)
         is_number = isinstance(self.folds, Integral) and int(self.folds) >= 2

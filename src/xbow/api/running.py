@@ -18,7 +18,7 @@ from xbow.encoding.file import holds_centres, read_codebook
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.step import BagStep, steps_of
 from xbow.encoding.weighting import Log, Norm
-from xbow.encoding.words import WordEncoding, encoding_class, fewest_columns, with_recipe
+from xbow.encoding.words import WordEncoding, fewest_columns, with_recipe
 from xbow.engine.blocks import Runner
 from xbow.engine.thread_runner import ThreadRunner
 from xbow.io.staging import Staging
@@ -128,14 +128,16 @@ def _warn_of_overruled(pipeline: Pipeline, settings: Settings, given: Collection
 def _agrees(name: str, settings: Settings, pipeline: Pipeline, stored: object) -> bool:
     if not isinstance(stored, list):
         return as_list(getattr(settings, name)) == as_list(stored)
-    for encoding, value in zip(pipeline.word_encodings, stored, strict=True):
-        recipe = settings.recipe(encoding.number)
+    n_words = {encoding.number: len(encoding.codebook.words) for encoding in pipeline.word_encodings}
+    numbers = dict.fromkeys(encoding.number for encoding in pipeline.numeric_encodings) if name == "encode" else n_words
+    for number, value in zip(numbers, stored, strict=True):
+        recipe = settings.recipe(number)
         wanted = getattr(recipe, name)
-        if name == "assignments" and min(wanted, value) >= len(encoding.codebook.words):
+        if name == "assignments" and min(wanted, value) >= n_words[number]:
             continue  # both mean every word
         if name == "size" and (recipe.reduce < 1 or recipe.supervised or recipe.method == "generic"):
             continue  # these change the number of words
-        if value != (float(np.float32(wanted)) if isinstance(wanted, float) else wanted):
+        if value != wanted and not (isinstance(wanted, float) and value == float(np.float32(wanted))):
             return False
     return True
 
@@ -144,9 +146,10 @@ def _for_centres(pipeline: Pipeline, settings: Settings) -> Pipeline:
     """An array has nothing but words, so the settings say how frames are added up in them."""
     [stored] = pipeline.word_encodings
     recipe = settings.recipe(1)
-    if recipe.gmm or encoding_class(recipe.encode).needs_mixture:
+    if recipe.gmm or recipe.encode not in ("count", "vlad", "moments"):
         raise XbowError(
-            f"An array of words has no mixture for {flag('-gmm')} or {advice('-encode', 'fisher')}. Give "
+            f"An array of words has no mixture for {flag('-gmm')} or {advice('-encode', 'fisher')}, and makes one "
+            "encoding by words. Give "
             f"{advice('-encode', 'vlad')}."
         )
     fewest_columns(recipe, 1)

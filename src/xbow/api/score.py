@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 from xbow.api.options import GridOptions, ScoreOptions
+from xbow.api.rehearsal import check_complete, rehearse, rules_of
 from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model
 from xbow.core import log
 from xbow.core.arrays import stacked
@@ -21,8 +22,9 @@ from xbow.engine.blocks import Runner
 from xbow.engine.corpus import Corpus
 from xbow.engine.labels import left_over
 from xbow.evaluation import scoring
+from xbow.evaluation.estimators import NOT_TEXT
 from xbow.evaluation.groups import recordings_of
-from xbow.evaluation.protocol import Labelled, Protocol, Rules, protocol_of
+from xbow.evaluation.protocol import Labelled, Protocol, protocol_of
 from xbow.evaluation.report import Score
 from xbow.evaluation.selection import Search
 from xbow.evaluation.targets import check_not_leaked
@@ -34,8 +36,11 @@ from xbow.model import Model
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
 from xbow.reading.inputs import find_inputs, read_partitions
 from xbow.reading.labels import label_files, with_groups
+from xbow.recipe import as_options, sized
 
 OTHERS = ("devel", "test")  # the options that give the other partitions
+COSTS = [0.01, 0.1, 1, 10, 100]
+TEXT_COSTS = [0.03, 0.1, 0.3, 1]
 PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames take no more than this together
 UNKNOWN_CODEBOOK = (
     "unknown frames, perhaps those of the scored bags too. With -i, xbow learns it from each training part alone"
@@ -72,11 +77,14 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     data = {} if inputs is None else {"train" if isinstance(inputs, BagBatches) else "inputs": inputs}
     asked = ScoreOptions.of(data | options)
     kinds = [kind for kind in OTHERS if any(getattr(own, kind) is not None for own in asked.by_stream().values())]
+    check_complete(asked)
     if bool(kinds) == (asked.folds is not None):
         raise XbowError(
             f"Give either {flag('-test')} or {flag('-folds')}, as in {advice('-folds', '10')}. {flag('-devel')} goes "
             "with the first, or alone."
         )
+    if asked.save_to and not isinstance(asked.classifier, str | None):
+        raise XbowError(NOT_TEXT)
     if asked.output:
         table_format(os.fspath(asked.output))
     picture = import_extra("xbow.evaluation.score_picture", "plot") if asked.plot else None
@@ -102,16 +110,28 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     return result
 
 
-def search_of(asked: GridOptions, n_candidates: int = 1) -> Search:
-    return Search(as_list(asked.scalings), sorted(as_list(asked.costs)), asked.seed % 2**32, n_candidates)
+def search_of(asked: GridOptions, protocol: Protocol, corpus: Corpus | None = None, n_candidates: int = 1) -> Search:
+    """`corpus` is given if the bags are made from it, and so perhaps by the recipe."""
+    seed = asked.seed % 2**32
+    if not isinstance(asked.classifier, str | None):
+        return Search(asked.classifier, ["none"], [1], seed, n_candidates)
+    by_stream = asked.by_stream()
+    of_recipe = [own for name, own in corpus.streams.items() if by_stream[name].auto] if corpus else []
+    classifier = "nbsvm" if of_recipe else "svm"
+    if protocol.train.targets.are_numbers or any(stream.groups for stream in of_recipe):
+        classifier = "ridge"
+    classifier = asked.classifier or classifier
+    scalings = ["weigh"] if of_recipe else ["none", "standardize"]
+    scalings = scalings if asked.scalings is None else as_list(asked.scalings)
+    costs = TEXT_COSTS if classifier == "nbsvm" else COSTS
+    costs = costs if asked.costs is None else sorted(as_list(asked.costs))
+    return Search(classifier, scalings, costs, seed, n_candidates, is_smooth=bool(of_recipe))
 
 
 def _protocol(asked: ScoreOptions, kinds: list[str], parts: Sequence[Labelled], label: object) -> Protocol:
-    """`label` is the option, unless the reading has applied it."""
     others = dict(zip(kinds, parts[1:], strict=True))
-    rules = Rules(label, asked.groups, asked.task, asked.folds, asked.seed % 2**32)
     with scoring.quiet_solvers():
-        return protocol_of(parts[0], others.get("devel"), others.get("test"), rules)
+        return protocol_of(parts[0], others.get("devel"), others.get("test"), rules_of(asked, label))
 
 
 def _score_frames(
@@ -122,21 +142,25 @@ def _score_frames(
     with log.muted():  # the labels have been reported
         found += [find(data=attrgetter(kind), is_optional=True, keeps_unlisted=True) for kind in kinds]
     check_outputs(written, [path for inputs in found for path in inputs.paths])
+    rehearse(asked, found[0])
     with log.once_each():
         corpora = [corpus.listed() for corpus in read_partitions(found, share_labels=True, groups=asked.groups)]
         protocol = _protocol(asked, kinds, [Labelled(own.origin, own.index, own.labels) for own in corpora], None)
         corpus = reduce(Corpus.joined, corpora).copied()
 
         grid = as_list(asked.sizes), as_list(asked.each_assignments)
-        search = search_of(asked, math.prod(len(set(values)) or 1 for values in grid))
+        search = search_of(asked, protocol, corpus, math.prod(len(set(values)) or 1 for values in grid))
         is_small = _n_bytes(corpus) * (asked.threads or n_cores()) < PARALLEL_BYTES
-        candidates = scoring.of_frames(corpus, found[0].settings, grid)
+        trained = protocol.train.joined(protocol.devel) if protocol.devel else protocol.train
+        training = corpus.subset(trained.rows)
+        settings = sized(training, found[0].settings)
+        candidates = scoring.of_frames(corpus, settings, grid)
         outcome = scoring.run(protocol, candidates, search, in_parallel=is_small and not asked.scheduler)
-        baseline = scoring.baseline_of(protocol, [corpus], search)
+        baseline = scoring.baseline_of(protocol, [corpus], search_of(asked, protocol))
         result = scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, corpus))
+        result = result.with_method(as_options(corpus, settings), search.classifier)
         if with_model:
-            trained = protocol.train.joined(protocol.devel) if protocol.devel else protocol.train
-            result = replace(result, fitted=_with_domain(outcome.model(), corpus.subset(trained.rows), asked))
+            result = replace(result, fitted=_with_domain(outcome.model(), training, asked))
     for inputs in found:
         inputs.check_unchanged()
     return result
@@ -186,8 +210,9 @@ def _score_bag_files(asked: ScoreOptions, kinds: list[str], written: list[str]) 
         labelled.append(Labelled(title, index.with_columns(digests), bags.label_columns))
     protocol = _protocol(asked, kinds, labelled, asked.label if needs.takes_labels else None)
     check_not_leaked(parts[0].values, protocol.train.label.cells, origin)
-    outcome = scoring.run(protocol, scoring.of_bags(stacked([bags.values for bags in parts])), search_of(asked))
-    return scoring.score_of(protocol, outcome, None, UNKNOWN_CODEBOOK)
+    search = search_of(asked, protocol)
+    outcome = scoring.run(protocol, scoring.of_bags(stacked([bags.values for bags in parts])), search)
+    return scoring.score_of(protocol, outcome, None, UNKNOWN_CODEBOOK).with_method({}, search.classifier)
 
 
 def _check_not_fitted(origin: str, bags: BagBatches) -> None:

@@ -1,7 +1,7 @@
 """A grid of sizes and assignments from one reading of each input."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -15,14 +15,16 @@ from xbow.core.arrays import stacked
 from xbow.core.bags import BagBatches, label_columns
 from xbow.core.errors import XbowError, counted, flag
 from xbow.core.options import as_list, documented
+from xbow.core.settings import Settings
 from xbow.engine.blocks import Runner
 from xbow.engine.corpus import Corpus
-from xbow.evaluation.grid import grid_points
+from xbow.evaluation.grid import at_point, grid_points
 from xbow.io.paths import file_stems, is_paths
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.registry import write_bags, writer_for
 from xbow.reading.finding import are_paths
 from xbow.reading.inputs import Inputs, find_inputs, read_partitions
+from xbow.recipe import as_options, sized
 from xbow.schema.schema import Needs
 
 if TYPE_CHECKING:  # scikit-learn is slow to import
@@ -95,6 +97,8 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
                 f"{flag('-score')} needs bags to score on. Give a labelled partition with {flag('-apply')}."
             )
         first = found[0].first.options
+        if first.auto and not asked.sizes:
+            raise XbowError(f"{flag('-auto')} chooses a size of its own. Give those to try with {flag('-sizes')}.")
         segmenter = found[0].segmenter
         sizes = as_list(asked.sizes) or as_list(first.size)[:1]
         assignments = as_list(asked.each_assignments) or as_list(first.assignments)[:1]
@@ -108,9 +112,10 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
         style = style_of(asked, has_times=segmenter.needs_times, hop=segmenter.hop)
 
         corpora = _read(found, asked)
-        score_of = _scoring(corpora, asked) if asked.score else lambda bags: None
+        score_of = _scoring(corpora, asked) if asked.score else lambda bags, settings: None
         grid = as_list(asked.sizes), as_list(asked.each_assignments)
-        for size, n_nearest, model, bags in grid_points(corpora, found[0].settings, *grid):
+        settings = sized(corpora[0], found[0].settings)
+        for size, n_nearest, model, bags in grid_points(corpora, settings, *grid):
             point = size or sizes[0], n_nearest or assignments[0]
             held = [Bags.held(own, model) for own in bags] if asked.score or not files else []
             if files:
@@ -118,7 +123,8 @@ def sweep(inputs: Any = None, **options: Any) -> list[Point]:
                 for path, own, inputs in zip(files[point][1:], bags, found, strict=True):
                     own_style = replace(style, relation=inputs.first.relation(), label_kinds=model.labels)
                     write_bags(staging, [path], to_write(own, asked), own_style)
-            points.append(Point(*point, [] if files else held, score_of(held)))
+            own_settings = {name: at_point(own, size, n_nearest) for name, own in settings.items()}
+            points.append(Point(*point, [] if files else held, score_of(held, own_settings)))
         if asked.score and len(points) > 1:
             _mark_the_best(points)
         for inputs in found:
@@ -181,7 +187,7 @@ def _partition_names(options: Any) -> list[str]:
     return names if len(set(names)) == len(partitions) else [f"partition{place}" for place in range(len(partitions))]
 
 
-def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[[Sequence[BagBatches]], "Score | None"]:
+def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[..., "Score | None"]:
     """Return what scores the bags of a point, by the protocol of `xbow score -test`."""
     from xbow.api.score import search_of
     from xbow.evaluation import scoring
@@ -190,14 +196,15 @@ def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[[Sequence[B
     listed = [corpus.listed() for corpus in corpora[:2]]
     train, test = (Labelled(own.origin, own.index, own.labels) for own in listed)
     protocol = protocol_of(train, None, test, Rules(None, asked.groups, asked.task))
-    search = search_of(asked)
+    search = search_of(asked, protocol)
     if not (protocol.test and len(protocol.test.rows)):
         raise XbowError(f"{flag('-score')} needs labels, and {test.origin} has none. Give them with {flag('-l')}.")
     baseline = scoring.baseline_of(protocol, listed, search)
 
-    def score_of(bags: Sequence[BagBatches]) -> "Score":
+    def score_of(bags: Sequence[BagBatches], settings: Mapping[str, Settings]) -> "Score":
         outcome = scoring.run(protocol, scoring.of_bags(stacked([own.values for own in bags[:2]])), search)
-        return scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, listed[0]))
+        score = scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, listed[0]))
+        return score.with_method(as_options(listed[0], settings), search.classifier)
 
     return score_of
 

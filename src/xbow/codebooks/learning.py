@@ -11,19 +11,23 @@ from xbow.codebooks.codebook import Codebook
 from xbow.codebooks.sampling import gather, sample, sample_size
 from xbow.codebooks.words import WITHOUT_FRAMES, join_classes, learn_words, reduce_words
 from xbow.core import log
-from xbow.core.arrays import Ints
+from xbow.core.arrays import Floats, Ints
 from xbow.core.bags import label_columns
 from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.frames import Frames
 from xbow.core.labels import UNKNOWN, are_numbers
-from xbow.core.layout import Positions, width_of
+from xbow.core.layout import Layout, Positions, width_of
 from xbow.core.settings import Recipe
 from xbow.engine.corpus import Stream
 from xbow.engine.segmenters import Segmenter, keys_of
 
+NEARLY_ALL = 0.9  # of the variance
+JUDGED_FRAMES = 2000
 
-def learn_codebook(stream: Stream, positions: Positions, recipe: Recipe, classes: pl.Series | None) -> Codebook:
+
+def learn_codebook(stream: Stream, number: int, recipe: Recipe, classes: pl.Series | None) -> Codebook:
     """`classes` has each bag's class, if each class is to get its share of the words."""
+    positions = stream.groups[number]
     members = [] if classes is None else _split_classes(stream, classes)
     if recipe.method in WITHOUT_FRAMES:  # each class would only repeat the same words
         size = len(members) * math.ceil(recipe.size / len(members)) if members else recipe.size
@@ -31,8 +35,29 @@ def learn_codebook(stream: Stream, positions: Positions, recipe: Recipe, classes
     elif members:
         codebook = _learn_by_class(stream, positions, members, recipe)
     else:
-        codebook = learn_words(gather(stream.blocks, _sample(sum(stream.blocks.sizes), recipe), positions), recipe)
+        frames = gather(stream.blocks, _sample(sum(stream.blocks.sizes), recipe), positions)
+        if recipe.auto:  # it never refuses for too few frames
+            recipe = replace(recipe, size=min(recipe.size, _n_distinct(frames)))
+        codebook = learn_words(frames, recipe)
+        if not (recipe.is_scaled or recipe.method.endswith("norm")):
+            _warn_of_one_feature(frames, stream.intake.layout, number)
     return replace(codebook, words=reduce_words(codebook.words, recipe.reduce)) if recipe.reduce < 1 else codebook
+
+
+def _n_distinct(frames: Floats) -> int:
+    return len(np.unique(np.round(frames @ np.linspace(1, 2, frames.shape[1]), 3)))
+
+
+def _warn_of_one_feature(frames: Floats, layout: Layout, number: int) -> None:
+    """Distances between frames that nothing has scaled may come from a single feature."""
+    some_frames = frames[:: 1 + len(frames) // JUDGED_FRAMES]
+    variances = some_frames.var(axis=0, dtype=np.float64)
+    if np.count_nonzero(variances) > 1 and (share := variances.max() / variances.sum()) > NEARLY_ALL:
+        log.warning(
+            f"{layout.describe(layout.groups[number][variances.argmax()])} holds {share:.0%} of the features' "
+            "variance, "
+            f"so the words follow little else. {advice('-standardizeInput')} gives all features the same weight"
+        )
 
 
 def _sample(n_frames: int, recipe: Recipe) -> Ints:

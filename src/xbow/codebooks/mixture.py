@@ -27,10 +27,10 @@ class Components(NamedTuple):
     priors: Floats
 
 
-def fit_mixture(frames: Floats, words: Floats, max_iter: int) -> Codebook:
+def fit_mixture(frames: Floats, words: Floats, max_iter: int, smoothing: float = 0) -> Codebook:
     """Start from the clusters of the words and run EM until the likelihood levels off."""
     previous = -np.inf
-    for likelihood, fitted in track(islice(rounds(frames, words), max_iter), "EM"):  # noqa: B007
+    for likelihood, fitted in track(islice(rounds(frames, words, smoothing), max_iter), "EM"):  # noqa: B007
         if likelihood - previous < TOLERANCE:
             break
         previous = likelihood
@@ -38,7 +38,7 @@ def fit_mixture(frames: Floats, words: Floats, max_iter: int) -> Codebook:
     return Codebook(means, mixture=Mixture(priors, np.maximum(variances, np.finfo(np.float32).tiny)))
 
 
-def rounds(frames: Floats, words: Floats) -> Iterator[tuple[float, Components]]:
+def rounds(frames: Floats, words: Floats, smoothing: float = 0) -> Iterator[tuple[float, Components]]:
     """Yield for each round the mean log likelihood before it, and the components after it."""
     frame_bytes = 8 * (2 * frames.shape[1] + len(words))
     blocks = [frames[part] for part in slices(len(frames), frame_bytes, max(8 * CACHE_BYTES, MIN_ROWS * frame_bytes))]
@@ -46,7 +46,7 @@ def rounds(frames: Floats, words: Floats) -> Iterator[tuple[float, Components]]:
     spread = np.square(overall.divisors, dtype=np.float64)
 
     sums = _cluster_moments(frames, Searcher(words).nearest(frames)[:, 0], len(words), overall.shifts)
-    fitted = _maximise(sums, overall.shifts, words, spread)
+    fitted = _maximise(sums, overall.shifts, words, spread, smoothing)
     while True:
         posteriors = Posteriors(*fitted)
         likelihood = 0.0
@@ -54,7 +54,7 @@ def rounds(frames: Floats, words: Floats) -> Iterator[tuple[float, Components]]:
         for more_likelihood, more_sums in imap(posteriors.moments, blocks):
             likelihood += more_likelihood
             sums += more_sums
-        fitted = _maximise(sums, posteriors.centre, fitted.means, spread)
+        fitted = _maximise(sums, posteriors.centre, fitted.means, spread, smoothing)
         yield likelihood / len(frames), fitted
 
 
@@ -63,7 +63,7 @@ def _cluster_moments(frames: Floats, labels: Ints, n_words: int, centre: Floats)
     return sum_groups(terms, labels, n_words)
 
 
-def _maximise(sums: Floats, centre: Floats, old_means: Floats, spread: Floats) -> Components:
+def _maximise(sums: Floats, centre: Floats, old_means: Floats, spread: Floats, smoothing: float) -> Components:
     """Fit components to the sums of `powers`. One without frames keeps its mean, and is as wide as the data."""
     weights, firsts, seconds = split_sums(sums)
     is_used = weights > LEAST_WEIGHT
@@ -71,4 +71,5 @@ def _maximise(sums: Floats, centre: Floats, old_means: Floats, spread: Floats) -
     offsets = firsts / weights
     means = np.where(is_used, centre + offsets, old_means)
     variances = np.where(is_used, seconds / weights - np.square(offsets), spread)
-    return Components(means, np.maximum(variances, VARIANCE_FLOOR * spread), weights[:, 0] / weights.sum())
+    variances = np.maximum(variances, VARIANCE_FLOOR * spread) + smoothing * spread
+    return Components(means, variances, weights[:, 0] / weights.sum())

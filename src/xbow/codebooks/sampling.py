@@ -15,6 +15,7 @@ from xbow.kernels.java_random import JavaRandom
 from xbow.kernels.parallel import imap
 
 DEFAULT_FRAMES, DEFAULT_FRAMES_A_WORD = 500_000, 64
+SMALL_SAMPLE = 25_000  # frames, which are enough for quantiles and principal axes
 
 
 def sample_size(n_train: int | None, n_words: int, n_frames: int) -> int:
@@ -41,6 +42,10 @@ def sample(n_frames: int, n_wanted: int) -> Ints:
         taken[batches[-1]] = True
         n_missing -= len(batches[-1])
     return np.concatenate(batches)
+
+
+def small_sample(blocks: KeptBlocks, positions: Positions) -> Floats:
+    return gather(blocks, sample(sum(blocks.sizes), SMALL_SAMPLE), positions)
 
 
 def gather(blocks: KeptBlocks, chosen: Ints, positions: Positions) -> Floats:

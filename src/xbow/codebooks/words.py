@@ -79,7 +79,7 @@ def _clustered(frames: Floats, recipe: Recipe, rng: JavaRandom) -> Codebook:
     elif "kmeans" in method:
         words = kmeans(frames, words, recipe.max_iter)
     if method.startswith("em"):
-        return fit_mixture(frames, words, recipe.max_iter)
+        return fit_mixture(frames, words, recipe.max_iter, recipe.smoothing)
     return Codebook(words)
 
 

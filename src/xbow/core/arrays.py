@@ -43,6 +43,11 @@ def n_bytes(matrix: Matrix) -> int:
     return matrix.nbytes if isinstance(matrix, np.ndarray) else matrix.data.nbytes + matrix.indices.nbytes
 
 
+def reshaped(matrix: Matrix, n_rows: int, n_columns: int) -> Matrix:
+    result = matrix.reshape(n_rows, n_columns)
+    return result if isinstance(result, np.ndarray) else to_sparse(result)
+
+
 def side_by_side(pieces: list[Matrix]) -> Matrix:
     """Join the columns of matrices. The result is sparse if any of them is, and a single one is not copied."""
     if len(pieces) == 1:

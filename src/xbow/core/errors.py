@@ -124,9 +124,12 @@ def for_python(message: str) -> str:
 
 
 def as_parameters(options: str) -> str:
-    """Spell a flag, or a piece of a command line in backticks, as Python takes it. Anything else stays."""
+    """Spell a flag, a command, or a piece of one in backticks as Python takes it. Anything else stays."""
     if options in FIELDS:
         return f"`{FIELDS[options].name}`"
+    if options.startswith("xbow "):
+        _, command, line = options.split(" ", 2)
+        return f"xbow.{command}({as_parameters(f'`{line}`')[1:-1]})"
     if options.removeprefix("`").partition(" ")[0].removesuffix("`") not in FIELDS:
         return options
     values: dict[str, list[str]] = {}

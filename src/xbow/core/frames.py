@@ -35,6 +35,7 @@ class Frames:
     texts: pl.DataFrame  # the cells of each text column
     places: Floats | None = None  # (n_frames, 2): where in its picture each frame is, as x and y from 0 to 1
     ids: Ints = field(default_factory=lambda: np.zeros(0, int))  # once it is kept, each name's row among all recordings
+    number: int = 0  # once it is kept, its place among the blocks
 
     def __len__(self) -> int:
         return len(self.recordings)

@@ -20,6 +20,7 @@ MAX_WINDOWS = 10_000_000  # for one name; float32 cannot number many more
 MAX_TIME = 1e8  # three years in seconds: anything later is a clock time
 MAX_COMBINATIONS = 1_000_000  # runs of words that start at one frame
 MAX_GRAM = 32
+MAX_CELLS = 16  # of a level of a pyramid, along one axis
 
 USABLE_MEMORY = 0.8
 

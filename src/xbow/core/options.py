@@ -181,6 +181,20 @@ def overridden(options: Any, defaults: Mapping[str, T], own: Mapping[str, T]) ->
     return {name: value for name, value in defaults.items() if name not in displaced} | dict(own)
 
 
+def as_typed(options: Any, values: Mapping[str, Any]) -> list[str]:
+    """Return the words of a command line that gives these values, in their order."""
+    declared = {name: own for name, own, _ in parameters(options)}
+    words = []
+    for name, value in values.items():
+        items = [str(item) for item in as_list(value)]
+        if declared[name].values:
+            are_apart = declared[name].many or declared[name].n_values > 1
+            words += [declared[name].flag, *(items if are_apart else [",".join(items)])]
+        elif value:
+            words.append(declared[name].flag)
+    return words
+
+
 def as_list(value: Any) -> list[Any]:
     """Return the items of a list, or a single value as a list of one."""
     return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else [value]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from typing import ClassVar, Literal, NamedTuple, TypeAlias, TypeVar
 
 from xbow.core.errors import XbowError, flag, shown
-from xbow.core.limits import MAX_GRAM, MAX_WORDS
-from xbow.core.options import Options, as_list, option, with_options
+from xbow.core.limits import MAX_CELLS, MAX_GRAM, MAX_WORDS
+from xbow.core.options import Options, as_list, option, parameters, with_options
 
 T = TypeVar("T")
 OneOrMore: TypeAlias = T | Sequence[T]
@@ -32,6 +32,8 @@ ENCODINGS = {
     "vlad": EncodingKind("vlad.Vlad", "VLAD vectors, the summed differences of frames from their words"),
     "fisher": EncodingKind("fisher.Fisher", "Fisher vectors, the gradients of a mixture"),
     "moments": EncodingKind("moments.Moments", "the mean and the deviation of each word's frames"),
+    "functionals": EncodingKind("functionals.Functionals", "the mean and the deviation of each feature as it came"),
+    "covariance": EncodingKind("covariance.Covariance", "the matrix logarithm of the frames' second moments"),
 }
 _ENCODINGS_HELP = " ".join(f"{name}: {kind.summary}." for name, kind in ENCODINGS.items())
 
@@ -60,6 +62,15 @@ class Recipe:
     idf: bool
     norm: int | str
     supervised: bool
+    smoothing: float
+    temperature: float
+    axes: int
+    auto: bool
+    is_scaled: bool
+
+    @property
+    def encodings(self) -> list[str]:
+        return self.encode.split("+")
 
     @property
     def ngrams(self) -> dict[int, int]:
@@ -156,7 +167,16 @@ class Settings(TokenOptions, ColumnOptions):
         step="scaling.InputScaling")
     normalize_input: bool = option(
         False, "-normalizeInput", "Input", "Scale features to the range 0 to 1.", step="scaling.InputScaling")
+    gaussianize_input: bool = option(
+        False, "-gaussianizeInput", "Input", "Make each feature normal, by its quantiles.",
+        step="gaussianize.Gaussianize")
+    pca: int = option(
+        0, "-pca", "Input", "Project each codebook's features on their first N principal axes; 0 keeps them.", "N", int,
+        low=0, step="pca.Pca")
 
+    auto: bool = option(
+        False, "-auto", "Words", "Choose the scaling, the words and the encodings by the recipe of xbow score. Options "
+        "beside it replace those parts of the recipe.")
     size: OneOrMore[int] = option(
         500, "-size", "Words", "Number of words.", "N", int, low=1, high=MAX_WORDS, listed=True)
     method: OneOrMore[str] = option(
@@ -166,6 +186,9 @@ class Settings(TokenOptions, ColumnOptions):
         None, "-numTrain", "Words", "Learn from a sample of N frames; 0 takes all. Without it, the sample has at "
         "most 500,000 frames or 64 a word, whichever is more.", "N", int, low=0, listed=True)
     max_iter: int = option(500, "-maxIter", "Words", "Most rounds of k-means or EM.", "N", int, low=1)
+    smoothing: float = option(
+        0.0, "-smoothing", "Words", "In EM, add this share of each feature's variance to every component's.", "SHARE",
+        float, low=0, high=100)
     seed: int = option(10, "-seed", "Words", "Seed of the random draws.", "N", int)
     supervised: bool = option(False, "-supervised", "Words", "Learn an equal share of the words from each class.")
     reduce: OneOrMore[float] = option(
@@ -191,6 +214,12 @@ class Settings(TokenOptions, ColumnOptions):
         rival="n_char_gram")
     n_char_gram: int = option(
         0, "-nCharGram", "Text", "Count n-grams of N characters instead of tokens.", "N", int, low=0, high=MAX_GRAM)
+    tfidf: bool = option(
+        False, "-tfidf", "Text", "Take each sign for a token, weight the counts by TF-IDF and scale them to unit "
+        "length.")
+    subwords: int = option(
+        0, "-subwords", "Text", "With -tfidf, also count the runs of 2 to N characters within each token.", "N", int,
+        low=0, high=MAX_GRAM)
 
     assignments: OneOrMore[int] = option(
         1, "-a", "Bags", "Each frame counts for its N nearest words.", "N", int, low=1, listed=True)
@@ -203,9 +232,18 @@ class Settings(TokenOptions, ColumnOptions):
     gmm: OneOrMore[int] = option(
         0, "-gmm", "Bags", "Add up the posteriors of an em codebook: 1 with equal priors, 2 with the learned ones.",
         "MODE", int, choices=(0, 1, 2), listed=True)
-    encode: OneOrMore[str] = option(
-        "count", "-encode", "Bags", f"What a bag holds. {_ENCODINGS_HELP}", "KIND", choices=tuple(ENCODINGS),
+    temperature: OneOrMore[float] = option(
+        1.0, "-temperature", "Bags", "Soften the posteriors, by dividing the log likelihoods by T.", "T", float,
+        low=0.01,
         listed=True)
+    encode: OneOrMore[str] = option(
+        "count", "-encode", "Bags", f"What a bag holds; + puts several side by side. {_ENCODINGS_HELP}", "KIND",
+        listed=True)
+    axes: int = option(
+        80, "-axes", "Bags", "Take the covariance along at most N principal axes.", "N", int, low=1, high=1000)
+    pyramid: OneOrMore[int] = option(
+        1, "-pyramid", "Bags", "Also add the words up in N overlapping cells along the time, or along each side of a "
+        "picture. A list gives several levels, and 1 none.", "N", int, low=1, high=MAX_CELLS, listed=True)
     log: bool = option(False, "-log", "Bags", "Replace each count by log10(count + 1).", step="weighting.Log")
     idf: bool = option(
         False, "-idf", "Bags", "Weight each column by its inverse document frequency.", step="weighting.Idf")
@@ -218,7 +256,15 @@ class Settings(TokenOptions, ColumnOptions):
         rival="normalize_output", step="scaling.OutputScaling")
     normalize_output: bool = option(
         False, "-normalizeOutput", "Bags", "Scale the bags' columns to the range 0 to 1.", step="scaling.OutputScaling")
+    balance: bool = option(
+        False, "-balance", "Bags", "Centre the bags, and give each encoding and each level of a pyramid the same "
+        "variance.", step="scaling.Balance")
     # fmt: on
+
+    @property
+    def is_scaled(self) -> bool:
+        scalings = (self.standardize_by, self.standardize_input, self.normalize_input, self.gaussianize_input, self.pca)
+        return any(scalings)
 
     def recipe(self, number: int) -> Recipe:
         """Return the values for the numeric codebook of this number, from 1. A list's last value repeats."""
@@ -231,6 +277,22 @@ class Settings(TokenOptions, ColumnOptions):
             raise XbowError(f"{flag('-t')} takes a width and a hop in seconds, both above 0; found {self.window}.")
         if self.energy is not None and (self.energy[0] < 1 or self.energy[0] % 1):
             raise XbowError(f"{flag('-e')} takes a column, counted from 1, and a threshold; found {self.energy}.")
+        for given in as_list(self.encode):
+            names = str(given).split("+")
+            if len(set(names) & ENCODINGS.keys()) < len(names):
+                raise XbowError(
+                    f"{flag('-encode')} takes one of {', '.join(ENCODINGS)}, or several joined by +; found {given!r}."
+                )
+        if self.subwords and not (self.tfidf or self.auto):
+            raise XbowError(f"{flag('-subwords')} are counted by {flag('-tfidf')}. Give that too.")
+
+
+# The options on scaling, words, encoding and weighting, for which -auto stands in.
+SHAPING = frozenset(
+    name
+    for name, declared, _ in parameters(Settings)
+    if (declared.step or declared.topic in ("Words", "Text", "Bags")) and name not in ("seed", "auto")
+)
 
 
 def check_encoding(name: str) -> None:

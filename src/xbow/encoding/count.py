@@ -13,7 +13,6 @@ DENSE_BYTES = 64 << 20  # the counts of a block are held sparsely above this, wh
 
 class Count(WordEncoding):
     name = "count"
-    version = 1
 
     @property
     def n_columns(self) -> int:

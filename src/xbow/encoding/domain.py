@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from xbow.codebooks.codebook import Codebook
 from xbow.core.arrays import Floats, Ints
 from xbow.core.bags import column_headed
 from xbow.core.frames import Frames
-from xbow.core.layout import width_of
-from xbow.encoding.moments import Moments
+from xbow.encoding.functionals import Functionals
 from xbow.encoding.pipeline import Pipeline
 from xbow.engine.corpus import Corpus, Stream
 from xbow.engine.segmenters import Segments, Windows
@@ -43,8 +41,7 @@ class Domain(NamedTuple):
 
 def moments_of(stream: Stream) -> Pipeline:
     """Return the pipeline that gives each group of features' means, and then their deviations."""
-    origins = {number: np.zeros((1, width_of(own)), np.float32) for number, own in stream.groups.items()}
-    return Pipeline(stream.intake, encodings=tuple(Moments(Codebook(word), number) for number, word in origins.items()))
+    return Pipeline(stream.intake, encodings=tuple(Functionals.fit(stream, number) for number in stream.groups))
 
 
 def domain_of(stream: Stream, corpus: Corpus) -> Domain:

@@ -17,11 +17,15 @@ from xbow.core.layout import parse_layout, width_of
 from xbow.core.limits import MAX_WORDS
 from xbow.core.settings import SINGLE
 from xbow.encoding.count import Count
+from xbow.encoding.covariance import Covariance
+from xbow.encoding.functionals import Functionals
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
+from xbow.encoding.pyramid import Pyramid
 from xbow.encoding.scaling import InputScaling, OutputScaling
-from xbow.encoding.step import BagStep, Encoding, FrameStep, Line, Step, steps_of
+from xbow.encoding.step import BagStep, Encoding, FrameStep, Line, NumericEncoding, Step, steps_of
 from xbow.encoding.terms import Terms
+from xbow.encoding.tfidf import TfIdf
 from xbow.encoding.weighting import Idf, Log, Norm
 from xbow.encoding.words import WordEncoding
 from xbow.io.foreign import refuse_pickle
@@ -29,7 +33,7 @@ from xbow.io.lines import Lines
 from xbow.io.readers.arrays import NPY_START, Npy
 from xbow.io.writers.numbers import matrix_text
 
-NEWEST_VERSION = 2
+NEWEST_VERSION = 3
 Contents: TypeAlias = tuple[Mapping[str, Pipeline], tuple[LabelColumn, ...], Predictor | None]
 
 # xbow's lines that hold JSON about a stream's input: the field of Intake that each fills, and its conversion.
@@ -49,7 +53,7 @@ def _lines(
     streams: Mapping[str, Pipeline], labels: tuple[LabelColumn, ...], predictor: Predictor | None
 ) -> Iterator[Line]:
     """openXBOW skips the lines that start with `xbow;`. As JSON, no text of the user's can start a line."""
-    version = max(map(_version, streams.values())) if SINGLE in streams and not predictor else 2
+    version = max(*map(_version, streams.values()), 1 if SINGLE in streams and not predictor else 2)
     yield f"xbow;version;{version}"
     if labels:
         yield f"xbow;classes;{json.dumps([[label.heading, label.classes] for label in labels])}"
@@ -64,9 +68,8 @@ def _lines(
 
 def _version(pipeline: Pipeline) -> int:
     """Return 1, unless a program that knows only that version would pass over something that matters."""
-    if pipeline.intake.standardize_by or _shares_groups(pipeline):
-        return 2
-    return max(step.version for step in pipeline.steps)
+    least = 3 if _shares_groups(pipeline) else 2 if pipeline.intake.standardize_by else 1
+    return max(least, *(step.version for step in pipeline.steps))
 
 
 def _shares_groups(pipeline: Pipeline) -> bool:
@@ -83,7 +86,7 @@ def _stream_lines(pipeline: Pipeline, version: int) -> Iterator[Line]:
     for key, (field, _) in _NOTES.items():
         if value := getattr(intake, field):
             yield f"xbow;{key};{json.dumps(value)}"
-    steps = (*pipeline.frame_steps, *pipeline.bag_steps)
+    steps = [step for step in pipeline.steps if not isinstance(step, Encoding)]
     yield from (line for step in steps if isinstance(step, Norm) for line in step.lines())
     if intake.energy:
         yield f"removeLowEnergy;{intake.energy[0] + 1};{intake.energy[1]}"
@@ -141,7 +144,16 @@ def _read_centres(path: str) -> Codebook:
 class _Reader:
     def __init__(self, lines: Lines) -> None:
         self.lines = lines
-        kinds: list[Any] = [*steps_of(FrameStep), *steps_of(BagStep), Terms, WordEncoding]
+        kinds: list[Any] = [
+            *steps_of(FrameStep),
+            *steps_of(BagStep),
+            Pyramid,
+            Terms,
+            TfIdf,
+            WordEncoding,
+            Functionals,
+            Covariance,
+        ]
         self.kinds = {keyword: kind for kind in kinds for keyword in kind.keywords}
         self.streams: dict[str, Pipeline] = {}
         self.labels: tuple[LabelColumn, ...] = ()
@@ -162,7 +174,7 @@ class _Reader:
             if keyword == "xbow" and values:
                 keyword = f"xbow;{values.pop(0)}"
             has_ended = keyword == "xbow;end"
-            if keyword in self.kinds and not (self.kinds[keyword] is Terms and self._has(Terms)):
+            if keyword in self.kinds and not (issubclass(self.kinds[keyword], Terms) and self._has(Terms)):
                 self._add(self.kinds[keyword].read(keyword, values, lines))
             elif keyword == "removeLowEnergy" and len(values) == 2:
                 energy = lines.whole(values[0], "a column", 1) - 1, lines.number(values[1], "a threshold")
@@ -215,8 +227,8 @@ class _Reader:
         return [step for step in self.steps if isinstance(step, kind)]
 
     def _add(self, step: Step) -> None:
-        if isinstance(step, WordEncoding):
-            place = len(self._has(WordEncoding))
+        if isinstance(step, NumericEncoding):
+            place = len(self._has(NumericEncoding))
             numbers = list(self.intake.layout.groups)
             step.number = self.number or (numbers[place] if place < len(numbers) else place + 1)
         self.steps.append(step)
@@ -225,7 +237,8 @@ class _Reader:
         frame_steps, bag_steps = (
             tuple(step for own in steps_of(kind) for step in self._has(own)[-1:]) for kind in (FrameStep, BagStep)
         )
-        pipeline = Pipeline(self.intake, frame_steps, (*self._has(Terms), *self._has(WordEncoding)), bag_steps)
+        encodings = (*self._has(Terms), *self._has(NumericEncoding))
+        pipeline = Pipeline(self.intake, frame_steps, encodings, bag_steps, *self._has(Pyramid)[-1:])
         if problem := _inconsistency(pipeline):
             raise self.lines.error(problem)
         has_layout = self.intake.has_layout
@@ -242,6 +255,8 @@ def _inconsistency(pipeline: Pipeline) -> str | None:
     for step in pipeline.bag_steps:
         if step.n_columns not in (None, pipeline.n_columns):
             return f"the {next(step.lines())} has {step.n_columns} entries for {pipeline.n_columns} columns"
+    if not pipeline.intake.has_layout and _version(pipeline) > 2:
+        return "the file lacks the line xbow;attributes"
     if pipeline.intake.has_layout and not _fits_its_layout(pipeline):
         return f"the parts do not fit the stored layout, {pipeline.intake.layout}"
     return None
@@ -256,10 +271,14 @@ def _fits_its_layout(pipeline: Pipeline) -> bool:
     if scaling and len(scaling.scaling.shifts) != n_columns:
         return False
     for step in pipeline.frame_steps:
+        if step.n_features not in (None, len(layout.features)):
+            return False
         groups = step.groups(groups)
-    widths = {(number, width_of(positions)) for number, positions in groups.items()}
-    if widths != {(own.number, own.codebook.words.shape[1]) for own in pipeline.word_encodings}:
+    if {own.number for own in pipeline.numeric_encodings} != groups.keys():
         return False
+    for own in pipeline.numeric_encodings:
+        if own.n_features != width_of((layout.positions if own.takes_raw_frames else groups)[own.number]):
+            return False
     has_all_headings = layout.headings is None or len(layout.headings) == n_columns
     return has_all_headings and (energy is None or energy[0] < n_columns)
 
@@ -278,16 +297,17 @@ def _shaping(pipeline: Pipeline) -> Iterator[object]:
     intake = pipeline.intake
     yield from (bool(pipeline.step(Log)), idf and idf.factors, str(norm.kind if norm else 0))
     yield from (intake.standardize_by and intake.standardize_by.lower(), intake.energy and float(intake.energy[1]))
-    for step in (*pipeline.frame_steps, *pipeline.bag_steps, *pipeline.encodings):
+    for step in (*pipeline.frame_steps, *pipeline.bag_steps, *pipeline.encodings, *filter(None, [pipeline.pyramid])):
         if isinstance(step, InputScaling | OutputScaling):
             shifts = step.scaling.shifts
             divisors = step.scaling.divisors
             is_real = np.isfinite(shifts) & ((shifts != 0) | (divisors != 1))
             yield from (np.sort(shifts[is_real]), np.sort(divisors[is_real]))
-        elif isinstance(step, Terms):
+        elif type(step) is Terms:
             yield from (step.tokeniser.stop_chars, step.terms.str.join("\n").item())
         elif isinstance(step, WordEncoding):
             yield from (step.codebook.words, step.name, *getattr(step, "ngrams", {}).values())
             yield np.array([step.gmm or step.n_nearest, step.gaussian, step.off])
+            yield from [step.temperature] * (step.temperature != 1)
         elif not isinstance(step, Log | Idf | Norm):
             yield from step.lines()

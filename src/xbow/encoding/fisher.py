@@ -15,7 +15,6 @@ class Fisher(MomentEncoding):
     name = "fisher"
     parts = ("mean", "deviation")
     order = 2
-    version = 1
     needs_mixture = True
 
     def vectors(self, mass: Floats, firsts: Floats, seconds: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.encoding.words import Assignment, WordEncoding
+from xbow.kernels.groups import members_of
 from xbow.kernels.parallel import for_slices
 from xbow.kernels.posteriors import powers
 
@@ -40,9 +41,8 @@ class MomentEncoding(WordEncoding):
     def add(self, sums: Floats, rows: Ints, frames: Floats, assignment: Assignment) -> None:
         shares = self._shares(frames, assignment.words) if assignment.posteriors is None else assignment.posteriors
         terms = powers(frames, self.centre)[:, : self.n_powers]
-        order = np.argsort(rows, kind="stable")
-        for members in np.split(order, np.flatnonzero(np.diff(rows[order])) + 1):
-            sums[rows[members[0]]] += (shares[members].T @ terms[members]).ravel()
+        for row, members in members_of(rows):
+            sums[row] += (shares[members].T @ terms[members]).ravel()
 
     def finish(self, sums: Matrix) -> Matrix:
         values = np.empty((len(sums), self.n_columns), np.float32)
@@ -68,6 +68,7 @@ class Moments(MomentEncoding):
     name = "moments"
     parts = ("mean", "deviation")
     order = 2
+    since = 2
 
     def vectors(self, mass: Floats, firsts: Floats, seconds: Floats) -> Floats:
         divisors = np.where(mass > 0, mass, 1)

@@ -30,7 +30,6 @@ class Ngrams(WordEncoding):
     limits: dict[int, int] = field(default_factory=dict)  # how many of each length were asked for
 
     name = "count"
-    version = 1
     form = "NGram"
     needs_all_frames = True
 

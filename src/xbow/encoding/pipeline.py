@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from xbow.core import log
-from xbow.core.arrays import Floats, Ints, Mask, Matrix, side_by_side, to_dense, to_sparse
+from xbow.core.arrays import Floats, Ints, Mask, Matrix, reshaped, side_by_side, to_dense, to_sparse
 from xbow.core.errors import XbowError, flag
 from xbow.core.frames import Frames, Units
 from xbow.core.intake import Intake
@@ -16,11 +17,13 @@ from xbow.core.layout import Layout, Positions
 from xbow.core.limits import check_bags
 from xbow.core.settings import Settings
 from xbow.encoding.pooling import Pool, Summing
-from xbow.encoding.step import BagStep, Encoding, FrameStep, Step, step_options
+from xbow.encoding.pyramid import Pyramid
+from xbow.encoding.step import BagStep, Encoding, FrameStep, NumericEncoding, Part, Step, step_options
 from xbow.encoding.terms import Terms
 from xbow.encoding.words import WordEncoding
+from xbow.engine.cells import in_cells
 from xbow.engine.corpus import Stream
-from xbow.engine.segmenters import Segmenter
+from xbow.engine.segmenters import Cutter
 
 S = TypeVar("S")
 
@@ -31,14 +34,44 @@ class Pipeline:
     frame_steps: tuple[FrameStep, ...] = ()
     encodings: tuple[Encoding, ...] = ()
     bag_steps: tuple[BagStep, ...] = ()
+    pyramid: Pyramid | None = None
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        return (*self.frame_steps, *self.encodings, *self.bag_steps)
+        return (*self.frame_steps, *filter(None, [self.pyramid]), *self.encodings, *self.bag_steps)
 
     @property
     def n_columns(self) -> int:
-        return sum(encoding.n_columns for encoding in self.encodings)
+        return sum(map(self.width_of, self.encodings))
+
+    def width_of(self, encoding: Encoding) -> int:
+        return encoding.n_columns * sum(self._levels(encoding))
+
+    def _levels(self, encoding: Encoding) -> list[int]:
+        """Return the number of cells in each level."""
+        return self.pyramid.sizes if self.pyramid and encoding.has_cells else [1]
+
+    @property
+    def bytes_a_bag(self) -> int:
+        n_cells = sum(self.pyramid.sizes) if self.pyramid else 1
+        return n_cells * sum(encoding.bytes_a_bag for encoding in self.encodings)
+
+    @property
+    def parts(self) -> list[Part]:
+        parts = []
+        start = 0
+        for encoding in self.encodings:
+            for n_cells, width in product(self._levels(encoding), encoding.widths):
+                parts.append(Part(slice(start, start := start + n_cells * width), encoding))
+        return parts
+
+    @property
+    def numeric_encodings(self) -> list[NumericEncoding]:
+        return [encoding for encoding in self.encodings if isinstance(encoding, NumericEncoding)]
+
+    @property
+    def needs_all_frames(self) -> bool:
+        return bool(self.pyramid) or any(encoding.needs_all_frames for encoding in self.encodings)
 
     @property
     def word_encodings(self) -> list[WordEncoding]:
@@ -60,11 +93,9 @@ class Pipeline:
             groups = step.groups(groups)
         return replace(stream, blocks=blocks, groups=groups)
 
-    def summing(self, intake: Intake, groups: dict[int, Positions], segmenter: Segmenter, *, sparse: bool) -> Summing:
-        steps = self._for(intake).frame_steps
-        for step in steps:
-            groups = step.groups(groups)
-        return Summing(steps, self.encodings, groups, segmenter, sparse)
+    def summing(self, intake: Intake, groups: dict[int, Positions], segmenter: Cutter, *, sparse: bool) -> Summing:
+        in_picture = self.pyramid if self.pyramid and self.pyramid.along == "picture" else None
+        return Summing(self._for(intake).frame_steps, self.encodings, groups, segmenter, sparse, in_picture)
 
     def _for(self, intake: Intake) -> "Pipeline":
         """openXBOW's files do not say which columns they were learned from, so the input at hand must."""
@@ -79,23 +110,39 @@ class Pipeline:
 
     def encode(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[tuple[Matrix, Floats]]:
         """Yield each cut of the stream's bags before the steps on bags, with their numbers of frames."""
-        summing = self.summing(stream.intake, stream.groups, stream.segmenter, sparse=sparse)
+        blocks = stream.blocks
+        cutter: Cutter = stream.segmenter
+        ranges = stream.ranges
+        if self.pyramid and self.pyramid.along == "time":
+            blocks, cutter, ranges = in_cells(stream, self.pyramid.bounds)
+        rows_a_bag = len(ranges) // max(len(stream.ranges), 1)
+        summing = self.summing(stream.intake, stream.groups, cutter, sparse=sparse)
         known = [] if stream.is_summed else [encoding.known(self.prepared(stream)) for encoding in self.encodings]
-        pool = Pool(stream, summing.of_stream(stream, known))
+        pool = Pool(blocks, cutter, summing.of_stream(stream, blocks, known))
+        batches = pool.batches(*ranges.bounds(), [slice(cut.start * rows_a_bag, cut.stop * rows_a_bag) for cut in cuts])
         is_empty = np.zeros(len(stream.ranges), bool)
         n_zero = dict.fromkeys(self.encodings, 0)
-        for cut, (frames, *all_sums) in zip(cuts, pool.batches(*stream.ranges.bounds(), cuts), strict=True):
-            n_frames = frames[:, 0]
+        for cut, (frames, *all_sums) in zip(cuts, batches, strict=True):
+            n_frames = frames[::rows_a_bag, 0]
             pieces = []
             is_empty[cut] = n_frames == 0
             for encoding, sums in zip(self.encodings, all_sums, strict=True):
-                values = encoding.finish(sums).astype(np.float32, copy=False)
+                values = self._finished(encoding, sums, len(n_frames))
                 if encoding.why_zero():
                     n_zero[encoding] += int(np.count_nonzero(~is_empty[cut] & ((values != 0).sum(axis=1) == 0)))
                 stays_sparse = sparse or self.step(Terms) is not None
                 pieces.append(_filled(values if stays_sparse else to_dense(values), is_empty[cut], encoding.when_empty))
             yield _in_order(side_by_side(pieces)), n_frames
         self._report(stream, pool.counts, is_empty, n_zero)
+
+    def _finished(self, encoding: Encoding, sums: Matrix, n_bags: int) -> Matrix:
+        """The sums of a bag's cells are rows for time, and side by side for a picture. The whole bag is first."""
+        if (n_cells := sum(self._levels(encoding))) > 1:
+            values = encoding.finish(reshaped(sums, n_bags * n_cells, -1))
+            values = reshaped(values, n_bags, -1)
+        else:
+            values = encoding.finish(sums if sums.shape[0] == n_bags else sums[:: sums.shape[0] // n_bags])
+        return values.astype(np.float32, copy=False)
 
     def transform(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[Matrix]:
         """Yield each cut of the stream's bags."""
@@ -108,7 +155,7 @@ class Pipeline:
         """Yield the nearest words of each block's frames. The bags then need no second search."""
         if not self.word_encodings:
             raise XbowError(
-                f"{flag('-oi')} lists the numeric words of each frame, but this input is text alone. Leave it out."
+                f"{flag('-oi')} lists the numeric words of each frame, but these bags have none. Leave it out."
             )
         prepared = self.prepared(stream)
         searches = [encoding.search(prepared, range(1, encoding.n_nearest)) for encoding in self.word_encodings]
@@ -133,24 +180,33 @@ class Pipeline:
 
     def meanings(self) -> pl.Series:
         """Name each column, as in `term GOOD`, `codebook 2/words 3 5` or `word 3/mean of feature 7`."""
-        numbers = [encoding.number for encoding in self.word_encodings]
+        numbers = [encoding.number for encoding in self.numeric_encodings]
         names = []
         for encoding in self.encodings:
             prefix = f"codebook {encoding.number}/" if len(set(numbers)) > 1 and encoding.number else ""
-            if isinstance(encoding, WordEncoding) and numbers.count(encoding.number) > 1:
+            if isinstance(encoding, NumericEncoding) and numbers.count(encoding.number) > 1:
                 prefix += f"{encoding.name}/"
-            names.append((prefix + encoding.meanings()).alias("meaning"))
+            cells = self.pyramid.titles() if self.pyramid and encoding.has_cells else [""]
+            names += [(prefix + cell + encoding.meanings()).alias("meaning") for cell in cells]
         return pl.concat(names)
 
     def options(self) -> dict[str, Any]:
         """Return the values of the options that it fixes, with a list for those of each codebook."""
         energy = self.intake.energy
         values = {name: getattr(Settings, name) for name in step_options()}
-        values |= {"standardize_by": self.intake.standardize_by, "energy": energy and (energy[0] + 1, energy[1])}
+        values |= {
+            "pyramid": 1,
+            "standardize_by": self.intake.standardize_by,
+            "energy": energy and (energy[0] + 1, energy[1]),
+        }
         for step in self.steps:
             if not isinstance(step, WordEncoding):
                 values |= step.options()
-        of_codebooks = [encoding.options() for encoding in self.word_encodings]
+        names: dict[int, list[str]] = {}
+        for numeric in self.numeric_encodings:
+            names.setdefault(numeric.number, []).append(numeric.name)
+        values |= {"encode": ["+".join(own) for own in names.values()]} if names else {}
+        of_codebooks = list({encoding.number: encoding.options() for encoding in self.word_encodings}.values())
         for name in of_codebooks[0] if of_codebooks else ():
             if None not in (own := [options[name] for options in of_codebooks]):
                 values[name] = own

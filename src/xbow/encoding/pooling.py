@@ -5,18 +5,22 @@ Frames are added up in cells. A cell is one stretch of one recording, and its ke
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from xbow.core.arrays import Floats, Ints, Matrix, n_bytes, stacked, to_sparse
 from xbow.core.frames import Frames
 from xbow.core.layout import Positions
 from xbow.core.limits import check_bags
+from xbow.encoding.pyramid import Pyramid
 from xbow.encoding.step import Encoding, FrameStep
+from xbow.engine.blocks import KeptBlocks
 from xbow.engine.corpus import Stream
-from xbow.engine.segmenters import STRETCH_BITS, STRETCH_MASK, Segmenter, cell_keys
+from xbow.engine.segmenters import STRETCH_BITS, STRETCH_MASK, Cutter, cell_keys
 from xbow.kernels.groups import sum_ranges
 
 MERGE_BYTES = 64 << 20
@@ -43,9 +47,10 @@ class Summing:
 
     steps: Sequence[FrameStep]
     encodings: Sequence[Encoding]
-    groups: dict[int, Positions]  # after the steps
-    segmenter: Segmenter
+    groups: dict[int, Positions]  # before the steps
+    segmenter: Cutter
     sparse: bool
+    in_picture: Pyramid | None = None
 
     def __call__(self, block: Frames, *known: Any) -> Sums:
         keys, rows = self._cells(block)
@@ -53,28 +58,30 @@ class Summing:
         if n_silent:
             rows = np.where(block.audible, rows, len(keys))  # the row after the last is in no bag
         counts = [np.array([n_silent, np.count_nonzero(block.times < 0)])]
+        prepared = block
+        groups = self.groups
         for step in self.steps:
-            block = step.transform(block)
-            counts.append(step.count_odd(block))
+            prepared = step.transform(prepared)
+            groups = step.groups(groups)
+            counts.append(step.count_odd(prepared))
         matrices: list[Matrix] = [np.bincount(rows, minlength=len(keys) + 1)[:-1, None].astype(np.float32)]
         for encoding, own in zip(self.encodings, known or repeat(None), strict=False):
-            features = block.features[:, self.groups.get(encoding.number, slice(0))]
-            matrices.append(
-                encoding.add_up(replace(block, features=features), rows, len(keys), own, sparse=self.sparse)
+            frames, positions = (block, self.groups) if encoding.takes_raw_frames else (prepared, groups)
+            frames = replace(frames, features=frames.features[:, positions.get(encoding.number, slice(0))])
+            add_up = (
+                partial(self.in_picture.add_up, encoding) if self.in_picture and encoding.has_cells else encoding.add_up
             )
+            matrices.append(add_up(frames, rows, len(keys), own, sparse=self.sparse))
         return Sums(keys, matrices, counts)
 
     def _cells(self, block: Frames) -> tuple[Ints, Ints]:
         """Return the keys of the block's cells, and each frame's place among them."""
         if not self.segmenter.needs_times:
             return np.arange(len(block.names)) << STRETCH_BITS, block.recordings
-        return _distinct(
-            cell_keys(block.recordings, self.segmenter.stretches(block.names, block.recordings, block.times))
-        )
+        return _distinct(cell_keys(block.recordings, self.segmenter.stretches(block)))
 
-    def of_stream(self, stream: Stream, known: Sequence[Sequence[Any] | None]) -> Iterator[Sums]:
+    def of_stream(self, stream: Stream, blocks: KeptBlocks, known: Sequence[Sequence[Any] | None]) -> Iterator[Sums]:
         """Yield the sums of each block, with keys that number the recordings as the whole stream does."""
-        blocks = stream.blocks
         arguments = [own or [None] * len(stream.blocks.sizes) for own in known]
         for sums, ids in zip(
             blocks.as_kept() if stream.is_summed else blocks.map("encoding", self, *arguments), blocks.ids, strict=True
@@ -88,11 +95,11 @@ class Summing:
 class Pool:
     """Holds the sums that the bags still to come will need. Where frames are in order, those are few."""
 
-    def __init__(self, stream: Stream, blocks: Iterator[Sums]) -> None:
+    def __init__(self, frames: KeptBlocks, cutter: Cutter, blocks: Iterator[Sums]) -> None:
         self.blocks = blocks
         self.n_read = 0
-        self.floors = _floors(stream)
-        self.is_exact = sum(stream.blocks.sizes) < EXACT_FLOAT32
+        self.floors = _floors(frames, cutter)
+        self.is_exact = sum(frames.sizes) < EXACT_FLOAT32
         self.pieces: list[Sums] = []
         self.counts: Sequence[Ints] = ()
         self.no_cells = Sums(np.zeros(0, np.int64), [])
@@ -159,12 +166,15 @@ class Pool:
         return Sums(keys, matrices)
 
 
-def _floors(stream: Stream) -> Ints:
+def _floors(blocks: KeptBlocks, cutter: Cutter) -> Ints:
     """Return for each block the lowest key in it or in any later one, and then one above all keys."""
-    ids, times = (np.array(values) for values in zip(*stream.blocks.starts, strict=True))
-    stretches = stream.segmenter.stretches(
-        stream.blocks.index.names[ids], np.arange(len(ids)), times.astype(np.float32)
+    ids, times = (np.array(values) for values in zip(*blocks.starts, strict=True))
+    places = np.arange(len(ids))
+    no_features = np.zeros((len(ids), 0))
+    firsts = Frames(
+        "", blocks.index.names[ids], places, no_features, times.astype(np.float32), places >= 0, pl.DataFrame()
     )
+    stretches = cutter.stretches(replace(firsts, ids=ids))
     return np.minimum.accumulate(np.append(cell_keys(ids, stretches), NO_KEY)[::-1])[::-1]
 
 

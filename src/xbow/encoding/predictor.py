@@ -1,9 +1,9 @@
 """The last step of a model that predicts: a linear model on bags. Applying it needs no scikit-learn."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,19 @@ from xbow.io.lines import Lines
 from xbow.kernels.parallel import CACHE_BYTES, slices
 
 SCORE = "score_"  # and the class
+PROBABILITY = "probability_"
+
+
+class Calibration(NamedTuple):
+    """The probabilities are the softmax of slope · scores + offsets."""
+
+    slope: float
+    offsets: list[float]
+
+    def probabilities(self, scores: Floats) -> Floats:
+        logits = self.slope * scores + self.offsets
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 @dataclass(eq=False)
@@ -33,6 +46,11 @@ class Predictor:
     label_delay: float = 0.0
     constant: str | float | None = None  # the training labels' commonest class or their mean, if that is known
     domains: Mapping[str, Domain] = field(default_factory=dict)  # of each numeric stream, if they are known
+    calibration: Calibration | None = None
+
+    @property
+    def title(self) -> str:
+        return "A linear model"
 
     def scores(self, values: Matrix) -> Floats:
         """Return an array of shape (n_bags, n_classes), or with one column for a number."""
@@ -40,11 +58,17 @@ class Predictor:
         parts = slices(values.shape[0], 8 * values.shape[1], 64 * CACHE_BYTES) if is_dense else [slice(None)]
         return np.vstack([values[rows] @ self.weights.T for rows in parts]) + self.intercepts
 
+    def decisions(self, values: Matrix, scores: Floats) -> np.ndarray:
+        return decide(self.classes, scores)
+
     def predict(self, values: Matrix) -> pl.DataFrame:
-        """Return `prediction`, with classes as text, and a score for each class."""
+        """Return `prediction`, with classes as text, and a score and a probability for each class."""
         scores = self.scores(values)
-        of_classes = {SCORE + name: scores[:, place].astype(np.float32) for place, name in enumerate(self.classes)}
-        return pl.DataFrame({PREDICTION: decide(self.classes, scores), **of_classes})
+        columns = [pl.Series(PREDICTION, self.decisions(values, scores))]
+        columns += by_class(SCORE, self.classes, scores)
+        if self.calibration:
+            columns += by_class(PROBABILITY, self.classes, self.calibration.probabilities(scores))
+        return pl.DataFrame(columns)
 
     def lines(self) -> Iterator[Line]:
         about = {"label": self.heading, "classes": self.classes, "t": self.window, "labelDelay": self.label_delay}
@@ -52,6 +76,7 @@ class Predictor:
             "type": None if self.label_type == "text" else self.label_type,
             "constant": self.constant,
             "domains": {name: domain._asdict() for name, domain in self.domains.items()} or None,
+            "calibration": self.calibration and self.calibration._asdict(),
         }
         yield f"xbow;predictor;{json.dumps(about | {key: value for key, value in more.items() if value is not None})}"
         yield np.column_stack([self.intercepts, self.weights])
@@ -64,7 +89,7 @@ class Predictor:
 
     def sentences(self) -> Iterator[str]:
         kind = f"one of the classes {some(list(map(shown, self.classes)))}" if self.classes else "a number"
-        yield f"A linear model predicts {self.heading or 'the label'}, {kind}."
+        yield f"{self.title} predicts {self.heading or 'the label'}, {kind}."
         if self.window:
             yield "It was learned from windows (-t {:g} {:g}).".format(*self.window)
         for name, domain in self.domains.items():
@@ -83,7 +108,16 @@ def _about(value: Any) -> tuple[Any, ...]:
     constant = value.get("constant")
     constant = None if constant is None else str(constant) if classes else float(constant)
     domains = {name: Domain.read(own) for name, own in dict(value.get("domains", {})).items()}
-    return classes, str(value["label"]), label_type, window, float(value["labelDelay"]), constant, domains
+    calibration = None
+    if stored := value.get("calibration"):
+        calibration = Calibration(
+            float(stored["slope"]), np.array(stored["offsets"], float).reshape(len(classes)).tolist()
+        )
+    return classes, str(value["label"]), label_type, window, float(value["labelDelay"]), constant, domains, calibration
+
+
+def by_class(prefix: str, classes: Sequence[str], values: Floats) -> list[pl.Series]:
+    return [pl.Series(prefix + name, values[:, place].astype(np.float32)) for place, name in enumerate(classes)]
 
 
 def decide(classes: tuple[str, ...], scores: Floats) -> np.ndarray:

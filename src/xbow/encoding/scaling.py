@@ -14,11 +14,11 @@ from xbow.core.frames import Frames
 from xbow.core.layout import Layout
 from xbow.core.limits import check_bags
 from xbow.core.settings import Settings
-from xbow.encoding.step import BagStep, FrameStep, Line, Step
+from xbow.encoding.step import BagStep, FrameStep, Line, Step, Training
 from xbow.engine.corpus import Stream
 from xbow.io.lines import Lines
 from xbow.kernels.parallel import CACHE_BYTES, imap, slices
-from xbow.kernels.scaling import Scaling, ScalingKind, Summary, combine, scale, summarise
+from xbow.kernels.scaling import Scaling, ScalingKind, Summary, column_moments, combine, scale, summarise
 
 SAMPLED_EVERY = 16  # frames, to be compared with the scaling
 # The scaled values beyond which a frame is far outside the frames that the scaling was learned from.
@@ -114,21 +114,7 @@ def _summary(kind: ScalingKind, block: Frames) -> Summary:
     return summarise(block.features, kind)
 
 
-class OutputScaling(_Scaled, BagStep):
-    keywords = ("standardizeOutput", "normalizeOutput")
-
-    @classmethod
-    def fit(cls, values: Matrix, settings: Settings) -> Self:
-        kind: ScalingKind = "standardize" if settings.standardize_output else "normalize"
-        n_bags, n_columns = values.shape
-        if not isinstance(values, np.ndarray) and kind == "normalize":
-            lowest = values.min(axis=0).toarray().ravel()
-            highest = values.max(axis=0).toarray().ravel()
-            return cls(combine([Summary(n_bags, lowest, highest)], kind))
-        check_bags(n_bags, n_columns)
-        parts = slices(n_bags, 4 * n_columns, max(16 * CACHE_BYTES, 256 * n_columns))
-        return cls(combine(imap(lambda rows: summarise(to_dense(values[rows]), kind), parts), kind))
-
+class _ScaledBags(_Scaled, BagStep):
     def transform(self, values: Matrix, n_frames: Floats) -> Matrix:
         """Sparse values stay sparse if no column is shifted."""
         if not isinstance(values, np.ndarray) and not self.scaling.shifts.any():
@@ -142,8 +128,62 @@ class OutputScaling(_Scaled, BagStep):
     def n_columns(self) -> int:
         return len(self.scaling.shifts)
 
+
+class OutputScaling(_ScaledBags):
+    keywords = ("standardizeOutput", "normalizeOutput")
+
+    @classmethod
+    def fit(cls, bags: Training, settings: Settings) -> Self:
+        kind: ScalingKind = "standardize" if settings.standardize_output else "normalize"
+        values = bags.values
+        n_bags, n_columns = values.shape
+        if not isinstance(values, np.ndarray) and kind == "normalize":
+            lowest = values.min(axis=0).toarray().ravel()
+            highest = values.max(axis=0).toarray().ravel()
+            return cls(combine([Summary(n_bags, lowest, highest)], kind))
+        check_bags(n_bags, n_columns)
+        parts = slices(n_bags, 4 * n_columns, max(16 * CACHE_BYTES, 256 * n_columns))
+        return cls(combine(imap(lambda rows: summarise(to_dense(values[rows]), kind), parts), kind))
+
     def sentences(self) -> Iterator[str]:
         yield f"Columns are scaled {_RESULTS[self.scaling.kind]} (-{self._keyword})."
 
     def options(self) -> dict[str, Any]:
         return {f"{self.scaling.kind}_output": True}
+
+
+class Balance(_ScaledBags):
+    """Makes the variances of each part add up to its share. Columns in their features' units are made equal first.
+
+    Bags with text are not centred, and so stay sparse. Of the others, one without frames becomes the mean.
+    """
+
+    keywords = ("xbowBalance",)
+    version = 3
+
+    @classmethod
+    def fit(cls, bags: Training, settings: Settings) -> Self:
+        has_frames = bags.n_frames > 0
+        means, variances = column_moments(bags.values if has_frames.all() else bags.values[np.flatnonzero(has_frames)])
+        divisors = np.ones(len(means))
+        for part in bags.parts:
+            own = variances[part.columns]
+            total = own * np.count_nonzero(own) if part.encoding.takes_raw_frames else own.sum()
+            divisors[part.columns] = np.sqrt(total / part.share)
+        divisors = np.where(divisors, divisors, 1).astype(np.float32)
+        has_text = not all(part.encoding.number for part in bags.parts)
+        return cls(Scaling("standardize", (0 * means if has_text else means).astype(np.float32), divisors))
+
+    def transform(self, values: Matrix, n_frames: Floats) -> Matrix:
+        values = super().transform(values, n_frames)
+        if isinstance(values, np.ndarray):
+            values[n_frames == 0] = 0
+        elif not n_frames.all():
+            values.data[np.repeat(n_frames == 0, np.diff(values.indptr))] = 0
+        return values
+
+    def sentences(self) -> Iterator[str]:
+        yield "Each encoding, and each level of a pyramid, is scaled to the same variance (-balance)."
+
+    def options(self) -> dict[str, Any]:
+        return {"balance": True}

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -49,7 +49,7 @@ class Step(ABC):
     @property
     def version(self) -> int:
         """The first format version that has it. openXBOW is made to refuse any file beyond version 1."""
-        return 2
+        return 3
 
     @classmethod
     def is_wanted(cls, settings: Settings) -> bool:
@@ -67,6 +67,11 @@ class FrameStep(Step):
     @abstractmethod
     def transform(self, block: Frames) -> Frames:
         """Return the block with new features. The old ones must stay as they are."""
+
+    @property
+    def n_features(self) -> int | None:
+        """The width of the frames that it was fitted to, unless `for_layout` checks that."""
+        return None
 
     def groups(self, before: dict[int, Positions]) -> dict[int, Positions]:
         """Return where each codebook's features are after this step, if it changes their number."""
@@ -89,11 +94,18 @@ class Encoding(Step):
 
     number: int  # of the group of features that it encodes; 0 for the text
     needs_all_frames: ClassVar[bool] = False  # one block cannot be added up before the others have been read
+    takes_raw_frames: ClassVar[bool] = False  # as they were before the steps on frames
+    has_cells: ClassVar[bool] = False  # a pyramid applies to it
     when_empty: ClassVar[float] = 0.001  # what openXBOW puts in each numeric column of a bag without frames
 
     @property
     @abstractmethod
     def n_columns(self) -> int: ...
+
+    @property
+    def widths(self) -> list[int]:
+        """The columns of each of its parts, which -balance and the classifier weigh against each other."""
+        return [self.n_columns]
 
     @property
     def bytes_a_bag(self) -> int:
@@ -124,6 +136,36 @@ class Encoding(Step):
         return None
 
 
+class NumericEncoding(Encoding):
+    """An encoding of a group of features."""
+
+    name: ClassVar[str]  # its key in ENCODINGS
+
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
+
+
+class Part(NamedTuple):
+    """Some of a bag's columns: those of an encoding, or of one level of its pyramid."""
+
+    columns: slice
+    encoding: Encoding
+
+    @property
+    def share(self) -> float:
+        """Its weight before any is learned."""
+        return 1 / len(self.encoding.widths)
+
+
+class Training(NamedTuple):
+    """The bags that a step learns from, which have been through the steps before it."""
+
+    values: Matrix  # (n_bags, n_columns)
+    n_frames: Floats
+    parts: Sequence[Part]
+
+
 class BagStep(Step):
     """Changes the values of each bag."""
 
@@ -131,8 +173,7 @@ class BagStep(Step):
 
     @classmethod
     @abstractmethod
-    def fit(cls, values: Matrix, settings: Settings) -> Self:
-        """Learn from bags of shape (n_bags, n_columns), which have been through the steps before this one."""
+    def fit(cls, bags: Training, settings: Settings) -> Self: ...
 
     @abstractmethod
     def transform(self, values: Matrix, n_frames: Floats) -> Matrix:

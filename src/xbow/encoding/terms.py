@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Ints, Sparse
+from xbow.core.arrays import Ints, Mask, Sparse
 from xbow.core.errors import XbowError, counted, flag, shown, some
 from xbow.core.frames import Frames, TokenisedFrames, Tokens
 from xbow.core.limits import MAX_GRAM
@@ -27,10 +27,11 @@ class Tokeniser(NamedTuple):
     stop_chars: str
     n_gram: int = 1
     n_char_gram: int = 0
+    splits_signs: bool = False  # each character that is no letter or digit is a token
 
     @classmethod
     def of(cls, settings: Settings) -> "Tokeniser":
-        return cls(settings.stop_chars, settings.n_gram, settings.n_char_gram)
+        return cls(settings.stop_chars, settings.n_gram, settings.n_char_gram, settings.tfidf)
 
 
 def split_tokens(cells: pl.Series, stop_chars: str) -> Tokens:
@@ -51,6 +52,8 @@ def split_tokens(cells: pl.Series, stop_chars: str) -> Tokens:
 
 def split_terms(cells: pl.Series, tokeniser: Tokeniser) -> list[Tokens]:
     """Return the tokens of each cell and their n-grams, or its n-grams of characters."""
+    if tokeniser.splits_signs:
+        cells = cells.str.replace_all("_", " ", literal=True).str.replace_all(r"[^\w\s]", " $0 ")
     tokens = split_tokens(cells, tokeniser.stop_chars)
     if length := tokeniser.n_char_gram:
         table = pl.DataFrame({"frame": tokens.frames, "token": tokens.terms})
@@ -99,7 +102,7 @@ class Terms(Encoding):
     tokeniser: Tokeniser
     terms: pl.Series
 
-    keywords = ("codebookText", "xbowText")
+    keywords: ClassVar[tuple[str, ...]] = ("codebookText", "xbowText")
     version = 1
     number = 0
     when_empty = 0
@@ -109,13 +112,16 @@ class Terms(Encoding):
     def fit(cls, stream: Stream, settings: Settings) -> Self:
         """Keep the terms whose counts lie within the limits, sorted by code point."""
         tokeniser = Tokeniser.of(settings)
-        is_wanted = pl.col("count").is_between(settings.min_term_freq, settings.max_term_freq or float("inf"))
-        terms = term_counts(stream.blocks, tokeniser).filter(is_wanted)["key"].sort()
-        if terms.is_empty() and not stream.groups:
+        return cls(tokeniser, cls.within_limits(term_counts(stream.blocks, tokeniser), stream, settings)["key"].sort())
+
+    @staticmethod
+    def within_limits(counts: pl.DataFrame, stream: Stream, settings: Settings) -> pl.DataFrame:
+        kept = counts.filter(pl.col("count").is_between(settings.min_term_freq, settings.max_term_freq or float("inf")))
+        if kept.is_empty() and not stream.groups:
             raise XbowError(
                 f"No term of the text is within {flag('-minTermFreq')} and {flag('-maxTermFreq')}. Widen those limits."
             )
-        return cls(tokeniser, terms)
+        return kept
 
     @property
     def n_columns(self) -> int:
@@ -137,15 +143,24 @@ class Terms(Encoding):
         parts = counts[: offsets[-1]].astype(np.float32), pairs[: offsets[-1]].astype(np.int32), offsets
         return csr_array(parts, (n_rows, self.n_columns))
 
+    @property
+    def are_telling(self) -> Mask:
+        """Which columns show that a text is in the dictionary's language."""
+        return np.ones(self.n_columns, bool)
+
+    def n_found(self, block: Frames) -> int:
+        """Count the block's terms, known or not."""
+        return len(terms_of(block, self.tokeniser).terms)
+
     def meanings(self) -> pl.Series:
         return "term " + self.terms
 
     def options(self) -> dict[str, Any]:
-        return self.tokeniser._asdict()
+        return dict(zip(("stop_chars", "n_gram", "n_char_gram", "tfidf"), self.tokeniser, strict=True))
 
     def lines(self) -> Iterator[Line]:
         yield "xbowText"
-        yield from map(str, (*self.tokeniser, len(self.terms)))
+        yield from map(str, (*self.tokeniser[:3], len(self.terms)))
         if len(self.terms):
             yield self.terms.str.join("\n").item()
 

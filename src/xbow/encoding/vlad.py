@@ -10,7 +10,6 @@ class Vlad(MomentEncoding):
     name = "vlad"
     parts = ("residual",)
     order = 1
-    version = 1
 
     def vectors(self, mass: Floats, firsts: Floats, seconds: Floats) -> Floats:
         residuals = firsts - mass * self.words

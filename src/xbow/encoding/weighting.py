@@ -8,7 +8,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats, Matrix, held_values
 from xbow.core.settings import NORMS, Settings
-from xbow.encoding.step import BagStep, Line
+from xbow.encoding.step import BagStep, Line, Training
 from xbow.io.lines import Lines
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
 
@@ -25,7 +25,7 @@ class Log(BagStep):
     learns = False
 
     @classmethod
-    def fit(cls, values: Matrix, settings: Settings) -> Self:
+    def fit(cls, bags: Training, settings: Settings) -> Self:
         return cls()
 
     def transform(self, values: Matrix, n_frames: Floats) -> Matrix:
@@ -60,7 +60,8 @@ class Idf(BagStep):
     version = 1
 
     @classmethod
-    def fit(cls, values: Matrix, settings: Settings) -> Self:
+    def fit(cls, bags: Training, settings: Settings) -> Self:
+        values = bags.values
         n_positive = np.asarray((values > 0).sum(axis=0))
         return cls(np.where(n_positive, np.log10(values.shape[0] / np.maximum(n_positive, 1)), 1).astype(np.float32))
 
@@ -116,7 +117,7 @@ class Norm(BagStep):
         return True  # the file also says that there is none
 
     @classmethod
-    def fit(cls, values: Matrix, settings: Settings) -> Self:
+    def fit(cls, bags: Training, settings: Settings) -> Self:
         return cls(settings.norm)
 
     def transform(self, values: Matrix, n_frames: Floats) -> Matrix:

@@ -17,7 +17,7 @@ from xbow.core.frames import Frames
 from xbow.core.layout import Positions
 from xbow.core.limits import MAX_COLUMNS, MAX_COMBINATIONS, MAX_WORDS, check_bags
 from xbow.core.settings import ENCODINGS, Recipe
-from xbow.encoding.step import Encoding, Line, class_named
+from xbow.encoding.step import Encoding, Line, NumericEncoding, class_named
 from xbow.engine.corpus import Stream
 from xbow.io.lines import Lines
 from xbow.kernels.descent import MOST_CHILDREN, Descender, Tree
@@ -35,7 +35,7 @@ class Assignment(NamedTuple):
 
 
 @dataclass(eq=False)
-class WordEncoding(Encoding):
+class WordEncoding(NumericEncoding):
     """A subclass says what a frame adds to its bag, given its words."""
 
     codebook: Codebook
@@ -44,11 +44,21 @@ class WordEncoding(Encoding):
     gaussian: float = 0.0
     off: float = 0.0
     gmm: int = 0
+    temperature: float = 1.0
 
     keywords = tuple(f"{maker}Numeric{kind}" for maker in ("codebook", "xbow") for kind in ("", "NGram", "GMM", "Tree"))
-    name: ClassVar[str]  # its key in ENCODINGS
+    has_cells = True
     parts: ClassVar[tuple[str, ...]] = ()  # what a bag holds for each word and feature; without any, a count
     needs_mixture: ClassVar[bool] = False
+    since: ClassVar[int] = 1  # the first format version that has this encoding
+
+    @property
+    def version(self) -> int:
+        return self.since if self.temperature == 1 else 3
+
+    @property
+    def n_features(self) -> int:
+        return self.codebook.words.shape[1]
 
     @property
     def n_nearest(self) -> int:
@@ -104,7 +114,7 @@ class WordEncoding(Encoding):
         mixture = self.codebook.mixture
         if mixture:
             priors = mixture.priors if self.gmm == 2 else np.full(len(words), 1 / len(words))
-            return Posteriors(words, mixture.variances, priors)
+            return Posteriors(words, mixture.variances, priors, self.temperature)
         return Descender(words, tree) if tree else Searcher(words)
 
     def search(self, stream: Stream, ranks: Sequence[int] = ()) -> Iterator[Ints]:
@@ -131,7 +141,7 @@ class WordEncoding(Encoding):
         return stream.searches.get((self.codebook, self.n_nearest))
 
     def with_assignments(self, n_nearest: int, stream: Stream) -> "WordEncoding":
-        """Return what `fit_words` would for another -a, without learning the words again."""
+        """Return what `fit_numeric` would for another -a, without learning the words again."""
         return replace(self, assignments=n_nearest)
 
     def weights(self, frames: Floats, words: Ints, *, relative: bool = False) -> Floats:
@@ -169,7 +179,7 @@ class WordEncoding(Encoding):
         assigning = {"gaussian": self.gaussian, "off": self.off, "gmm": self.gmm, "assignments": self.assignments}
         return {
             "size": len(self.codebook.words),
-            "encode": self.name,
+            "temperature": self.temperature,
             "unigram": 0,
             "bigram": 0,
             "trigram": 0,
@@ -188,6 +198,8 @@ class WordEncoding(Encoding):
         else:
             nearest = f"{counted(self.n_nearest, 'nearest word')} (-a)" if self.n_nearest > 1 else "nearest word"
             yield f"Each frame counts for its {nearest}."
+        if self.temperature != 1:
+            yield f"The log likelihoods are divided by {self.temperature:g} (-temperature)."
         if self.gaussian:
             yield f"A word's weight falls with its distance, by a Gaussian of width {self.gaussian:g} (-gaussian)."
         if self.off:
@@ -208,7 +220,8 @@ class WordEncoding(Encoding):
         mixture = self.codebook.mixture
         shape = "{};{}".format(*words.shape)
         if mixture:
-            yield from (f"{shape};{self.gmm}", words, mixture.priors[:, None], mixture.variances)
+            softening = f";{self.temperature}" * (self.temperature != 1)
+            yield from (f"{shape};{self.gmm}{softening}", words, mixture.priors[:, None], mixture.variances)
             return
         yield from (f"{shape};{self.n_nearest};{np.float32(self.gaussian)!s};{np.float32(self.off)!s}", words)
         if tree:
@@ -219,16 +232,17 @@ class WordEncoding(Encoding):
         form = keyword.partition("Numeric")[2]
         name = values[0] if values else "count"
         kind = encoding_class(name, has_ngrams=form == "NGram") if name in ENCODINGS else None
-        if not kind or kind.name != name or (kind.needs_mixture and form != "GMM"):
+        if not (kind and issubclass(kind, WordEncoding)) or kind.name != name or (kind.needs_mixture and form != "GMM"):
             raise lines.unexpected("an encoding that suits this part")
         header = lines.fields("words")
-        if len(header) not in ((3,) if form == "GMM" else (2, 3, 4, 5)):
+        if len(header) not in ((3, 4) if form == "GMM" else (2, 3, 4, 5)):
             raise lines.unexpected("words;features;mode" if form == "GMM" else "words;features;a;gaussian;off")
         n_words = lines.whole(header[0], "the number of words", 1, MAX_WORDS)
         n_features = lines.whole(header[1], "the number of features", 1, MAX_COLUMNS)
         if form == "GMM":
             gmm = lines.whole(header[2], "the mode", 1, 2)
-            return kind(_read_mixture(lines, n_words, n_features), gmm=gmm)
+            temperature = lines.number(header[3], "a temperature", 0.01) if header[3:] else 1
+            return kind(_read_mixture(lines, n_words, n_features), gmm=gmm, temperature=temperature)
         assignments = lines.whole(header[2], flag("-a"), 1) if len(header) > 2 else None
         gaussian, off = (float(np.float32(lines.number(text, "a distance", 0))) for text in [*header[3:], "0", "0"][:2])
         words = lines.matrix(n_words, n_features, "words")
@@ -263,8 +277,12 @@ def _read_tree(lines: Lines, n_words: int, n_features: int) -> Tree:
     return Tree(centres, np.concatenate([[-1], parents]))
 
 
-def encoding_class(name: str, *, has_ngrams: bool = False) -> type[WordEncoding]:
+def encoding_class(name: str, *, has_ngrams: bool = False) -> Any:
     return class_named("ngrams.Ngrams" if has_ngrams else ENCODINGS[name].step)
+
+
+def has_words(recipe: Recipe) -> bool:
+    return any(issubclass(encoding_class(name), WordEncoding) for name in recipe.encodings)
 
 
 def with_recipe(codebook: Codebook, number: int, recipe: Recipe) -> WordEncoding:
@@ -273,13 +291,22 @@ def with_recipe(codebook: Codebook, number: int, recipe: Recipe) -> WordEncoding
     gmm = recipe.gmm or (2 if kind.needs_mixture else 0)
     gaussian = float(np.float32(recipe.gaussian))
     off = float(np.float32(recipe.off))
-    return kind(codebook if gmm else replace(codebook, mixture=None), number, recipe.assignments, gaussian, off, gmm)
+    codebook = codebook if gmm else replace(codebook, mixture=None)
+    return kind(codebook, number, recipe.assignments, gaussian, off, gmm, float(recipe.temperature) if gmm else 1)
 
 
-def fit_words(stream: Stream, number: int, recipe: Recipe, classes: pl.Series | None) -> WordEncoding:
-    """`classes` has each bag's, for -supervised."""
-    codebook = learn_codebook(stream, stream.groups[number], recipe, classes)
-    return with_recipe(codebook, number, recipe).completed(stream, recipe)
+def fit_numeric(
+    raw: Stream, stream: Stream, number: int, recipe: Recipe, classes: pl.Series | None
+) -> Iterator[Encoding]:
+    """Yield a group's encodings, which share their words. `classes` has each bag's, for -supervised."""
+    codebook = None
+    for name in recipe.encodings:
+        kind = encoding_class(name)
+        if issubclass(kind, WordEncoding):
+            codebook = codebook or learn_codebook(stream, number, recipe, classes)
+            yield with_recipe(codebook, number, replace(recipe, encode=name)).completed(stream, recipe)
+        else:
+            yield kind.fit(raw if kind.takes_raw_frames else stream, number, recipe)
 
 
 # Groups of options that cannot go together, with the reason.
@@ -297,13 +324,15 @@ _CONFLICTS = (
 
 def fewest_columns(recipe: Recipe, n_features: int) -> int:
     """Return the fewest columns that the recipe can give. Refuse one that has no meaning, before any frame is read."""
-    kind = encoding_class(recipe.encode)
+    kinds = [encoding_class(name) for name in recipe.encodings]
+    of_words = [kind for kind in kinds if issubclass(kind, WordEncoding)]
+    are_signed = any(kind not in of_words or kind.parts for kind in kinds)
     options = (
         ("posteriors", flag("-gmm"), recipe.gmm > 0),
-        ("posteriors", advice("-encode", recipe.encode), kind.needs_mixture),
+        ("posteriors", advice("-encode", recipe.encode), any(kind.needs_mixture for kind in of_words)),
         ("distances", flag("-off"), recipe.off > 0),
         ("distances", flag("-gaussian"), recipe.gaussian > 0),
-        ("vectors", advice("-encode", recipe.encode), bool(kind.parts)),
+        ("vectors", advice("-encode", recipe.encode), are_signed),
         ("n-grams", f"{flag('-unigram')}, {flag('-bigram')} or {flag('-trigram')}", bool(recipe.ngrams)),
         ("weighting", advice("-norm", recipe.norm), recipe.norm in (1, 2)),
         ("weighting", flag("-idf"), recipe.idf),
@@ -318,12 +347,16 @@ def fewest_columns(recipe: Recipe, n_features: int) -> int:
             f"{in_use['posteriors']} needs a mixture, but {flag('-c')} is {recipe.method}. Give "
             f"{advice('-c', 'em-kmeans++')}."
         )
+    if recipe.temperature != 1 and not ("posteriors" in in_use or recipe.auto):
+        raise XbowError(
+            f"{flag('-temperature')} softens posteriors. Give {flag('-gmm')} or {advice('-encode', 'fisher')}."
+        )
     for first, second, reason in _CONFLICTS:
         if first in in_use and second in in_use:
             raise XbowError(f"{in_use[first]} cannot go with {in_use[second]}: {reason}. Leave one out.")
     check_combinations(min(recipe.assignments, recipe.size), max(recipe.ngrams, default=0))
     n_words = check_recipe(recipe, n_features)
-    return 1 if recipe.ngrams else n_words * (len(kind.parts) * n_features or 1)
+    return 1 if recipe.ngrams else n_words * sum(len(kind.parts) * n_features or 1 for kind in of_words)
 
 
 def check_combinations(n_nearest: int, length: int) -> None:

@@ -135,7 +135,8 @@ class KeptBlocks:
 
     def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
         """Yield work(frames, *its arguments) for each block, in order, working ahead in parallel."""
-        results = self.runner.results(partial(_changed, self.changes, work), self.loaders, self.ids, *arguments)
+        changed = partial(_changed, self.changes, work)
+        results = self.runner.results(changed, self.loaders, self.ids, range(len(self.ids)), *arguments)
         return iter(track(results, activity, len(self.loaders)))
 
     def as_kept(self) -> Iterator[Any]:
@@ -155,7 +156,7 @@ class KeptBlocks:
         """Make the changes once and for all, for a view that will be walked often."""
         if not self.changes:
             return self
-        held = self.runner.hold(self.loaders, partial(_after_changes, self.changes), self.ids)
+        held = self.runner.hold(self.loaders, partial(_after_changes, self.changes), self.ids, range(len(self.ids)))
         return replace(self, loaders=[loader for loader, _ in held], changes=())
 
     def joined(self, other: "KeptBlocks") -> "KeptBlocks":
@@ -211,12 +212,14 @@ def _with_findings(work: Callable[[Frames], T], loader: Loader) -> tuple[T, Any]
     return work(frames), findings
 
 
-def _changed(changes: Sequence[Change], work: Callable[..., T], loader: Loader, ids: Ints, *arguments: Any) -> T:
-    return work(_after_changes(changes, loader().frames, ids), *arguments)
+def _changed(
+    changes: Sequence[Change], work: Callable[..., T], loader: Loader, ids: Ints, number: int, *arguments: Any
+) -> T:
+    return work(_after_changes(changes, loader().frames, ids, number), *arguments)
 
 
-def _after_changes(changes: Sequence[Change], frames: Frames, ids: Ints) -> Frames:
-    frames = replace(frames, ids=ids)
+def _after_changes(changes: Sequence[Change], frames: Frames, ids: Ints, number: int) -> Frames:
+    frames = replace(frames, ids=ids, number=number)
     for change in changes:
         frames = change(frames)
     return frames

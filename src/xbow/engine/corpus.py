@@ -1,7 +1,7 @@
 """The corpus: the frames of all streams, and the bags that they are to make."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,12 @@ class Stream:
     has_times: bool = False
     is_summed: bool = False  # its blocks were added up as they were read, and their frames are gone
     searches: dict[Any, Any] = field(default_factory=dict)  # the nearest words of these very frames, once found
+
+    @cached_property
+    def has_places(self) -> bool:
+        """Whether its frames know where in their pictures they lie."""
+        of_pictures = (self.intake.extraction or {}).get("medium") == "image"
+        return of_pictures and all(self.blocks.map("looking", _has_places))
 
 
 @dataclass(eq=False)
@@ -79,3 +85,7 @@ class Corpus:
 
 def _is_marked(marks: Marks, block: Frames) -> Mask:
     return marks(block) > 0
+
+
+def _has_places(block: Frames) -> bool:
+    return block.places is not None or not len(block)

@@ -44,16 +44,21 @@ class Ranges:
         return cell_keys(self.recordings, self.firsts), cell_keys(self.recordings, self.stops)
 
 
-class Segmenter(ABC):
-    """Says which frames make a bag."""
+class Cutter(ABC):
+    """Cuts recordings into stretches."""
 
     needs_times: ClassVar[bool] = True
-    why_empty: ClassVar[str]  # the likely reason for a bag without frames
-    hop = 0.0  # of windows
 
     @abstractmethod
-    def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
-        """Return the stretch of each frame, given its row in `names` and its time."""
+    def stretches(self, block: Frames) -> Ints:
+        """Return the stretch of each frame."""
+
+
+class Segmenter(Cutter):
+    """Says which frames make a bag."""
+
+    why_empty: ClassVar[str]  # the likely reason for a bag without frames
+    hop = 0.0  # of windows
 
     @abstractmethod
     def plan(self, index: RecordingIndex) -> tuple[pl.DataFrame, Ranges]:
@@ -63,7 +68,7 @@ class Segmenter(ABC):
         """Tell which of these bags there would be if their names' frames ended at these times."""
         return np.ones(len(bags), bool)
 
-    def check(self, is_empty: Mask, n_early: int) -> None:  # noqa: B027 - most ways have nothing to say
+    def check(self, is_empty: Mask, n_early: int) -> None:
         """Warn or refuse, given which bags have no frames, and how many frames have a time before 0."""
 
 
@@ -73,8 +78,8 @@ class Whole(Segmenter):
     needs_times = False
     why_empty = f"the input has none for them, or {advice('-missing', 'drop')} left none"
 
-    def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
-        return np.zeros(len(times), np.int64)
+    def stretches(self, block: Frames) -> Ints:
+        return np.zeros(len(block), np.int64)
 
     def plan(self, index: RecordingIndex) -> tuple[pl.DataFrame, Ranges]:
         zeros = np.zeros(len(index), np.int64)
@@ -97,10 +102,11 @@ class Windows(Segmenter):
     hop: float = field()
     why_empty = "the times have gaps, start late, or are not in seconds"
 
-    def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
+    def stretches(self, block: Frames) -> Ints:
+        times = block.times
         latest = float(times.max(initial=0))
         if self._is_too_late(latest):
-            self._refuse(names["name"][int(recordings[times.argmax()])], latest)
+            self._refuse(block.names["name"][int(block.recordings[times.argmax()])], latest)
         _, lows, highs = self._edges(latest)
         return lows.searchsorted(times, side="right") + highs.searchsorted(times, side="left")
 
@@ -168,9 +174,9 @@ class Segments(Segmenter):
         self.lookup = pl.Enum(names.unique(maintain_order=True))
         self.edges = distinct(np.concatenate([self._keys(names, table[bound]) for bound in ("start", "end")]))
 
-    def stretches(self, names: pl.DataFrame, recordings: Ints, times: Floats) -> Ints:
-        places = self._places(bare_names(names["name"]))[recordings]
-        stretches = self.edges.searchsorted(cell_keys(places, _in_order(times)), side="right")
+    def stretches(self, block: Frames) -> Ints:
+        places = self._places(bare_names(block.names["name"]))[block.recordings]
+        stretches = self.edges.searchsorted(cell_keys(places, in_order(block.times)), side="right")
         return np.where(places < 0, 0, stretches)
 
     def plan(self, index: RecordingIndex) -> tuple[pl.DataFrame, Ranges]:
@@ -206,18 +212,18 @@ class Segments(Segmenter):
 
     def _keys(self, bare: pl.Series, times: pl.Series) -> Ints:
         """A segment without an end goes on for ever."""
-        return cell_keys(self._places(bare), _in_order(times.fill_null(np.inf).cast(pl.Float32).to_numpy()))
+        return cell_keys(self._places(bare), in_order(times.fill_null(np.inf).cast(pl.Float32).to_numpy()))
 
 
-def _in_order(times: Floats) -> Ints:
+def in_order(times: Floats) -> Ints:
     """Return whole numbers of 32 bits that sort as the float32 times do."""
     bits = (times + np.float32(0)).view(np.int32).astype(np.int64)  # adding 0 turns -0.0 into 0.0
     return np.where(bits < 0, ~bits, bits + (1 << 31))
 
 
-def keys_of(block: Frames, segmenter: Segmenter) -> Ints:
+def keys_of(block: Frames, segmenter: Cutter) -> Ints:
     """Return the cell of each frame of a kept block, among those of all blocks."""
-    return cell_keys(block.ids[block.recordings], segmenter.stretches(block.names, block.recordings, block.times))
+    return cell_keys(block.ids[block.recordings], segmenter.stretches(block))
 
 
 @dataclass(eq=False)

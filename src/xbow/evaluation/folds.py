@@ -10,6 +10,7 @@ from xbow.core.arrays import Ints
 from xbow.core.errors import XbowError, flag, shown
 from xbow.evaluation.targets import Targets
 
+INNER_FOLDS = 5  # of the training bags, on which choices are made
 MOST_STRATA = 20
 
 

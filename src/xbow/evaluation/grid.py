@@ -26,9 +26,11 @@ def grid_points(
     """Learn from the first partition, with the same values for all codebooks."""
     train, *others = partitions
     for name, stream in train.streams.items():
-        check_settings(stream.intake.layout, _at(settings[name], max(sizes, default=0), max(assignments, default=0)))
+        check_settings(
+            stream.intake.layout, at_point(settings[name], max(sizes, default=0), max(assignments, default=0))
+        )
     for size in _points(sizes):
-        own = {name: _at(given, size, max(assignments, default=0)) for name, given in settings.items()}
+        own = {name: at_point(given, size, max(assignments, default=0)) for name, given in settings.items()}
         widest = fit_encodings(train, own)
         for corpus in partitions if len(assignments) > 1 else ():
             _search_once(widest, corpus, assignments)
@@ -44,7 +46,7 @@ def _points(values: Sequence[int]) -> list[int | None]:
     return list(dict.fromkeys(values)) or [None]
 
 
-def _at(settings: Settings, size: int | None, n_nearest: int | None) -> Settings:
+def at_point(settings: Settings, size: int | None, n_nearest: int | None) -> Settings:
     return replace(settings, size=size or settings.size, assignments=n_nearest or settings.assignments)
 
 

@@ -13,10 +13,10 @@ from xbow.core.errors import XbowError, counted, for_command, shown, some
 from xbow.core.frames import Frames
 from xbow.core.intake import spelled
 from xbow.core.layout import Positions
+from xbow.encoding.pca import Pca
 from xbow.encoding.pipeline import Pipeline
-from xbow.encoding.scaling import InputScaling
-from xbow.encoding.step import Encoding
-from xbow.encoding.terms import Terms, terms_of
+from xbow.encoding.step import Encoding, NumericEncoding
+from xbow.encoding.terms import Terms
 from xbow.encoding.words import WordEncoding
 from xbow.engine.corpus import Stream
 from xbow.kernels.nearest import squared_distances
@@ -93,7 +93,7 @@ def _of_block(encodings: tuple[Encoding, ...], groups: dict[int, Positions], blo
     for encoding in encodings:
         if isinstance(encoding, Terms):
             counts = encoding.add_up(block, np.zeros(len(block), np.int64), 1).toarray()[0].astype(np.int64)
-            usages.append(TermUsage(encoding.terms, counts, len(terms_of(block, encoding.tokeniser).terms)))
+            usages.append(TermUsage(encoding.terms, counts, encoding.n_found(block)))
         elif isinstance(encoding, WordEncoding):
             usages.append(_word_usage(encoding, block.features[:, groups[encoding.number]]))
     return usages
@@ -115,7 +115,7 @@ def titled_encodings(streams: Mapping[str, Pipeline]) -> dict[str, Encoding]:
         numbers = [encoding.number for encoding in pipeline.encodings]
         for encoding in pipeline.encodings:
             title = f"Codebook {encoding.number}" if encoding.number else "Text"
-            if isinstance(encoding, WordEncoding) and numbers.count(encoding.number) > 1:
+            if isinstance(encoding, NumericEncoding) and numbers.count(encoding.number) > 1:
                 title += f" ({encoding.name})"
             titled[_titled(stream, title)] = encoding
     return titled
@@ -130,10 +130,12 @@ def describe(model: Model) -> dict[str, list[str]]:
         layout = pipeline.intake.layout
         for title, encoding in titled_encodings({stream: pipeline}).items():
             sentences = sections[title] = list(encoding.sentences())
-            if encoding.number and layout.headings:
+            if encoding.number and layout.headings and (encoding.takes_raw_frames or not pipeline.step(Pca)):
                 names = [shown(layout.headings[column]) for column in layout.groups[encoding.number]]
                 sentences.insert(1, f"The features are {some(names, 3)}.")
-            stop = start + encoding.n_columns
+            if pipeline.pyramid and encoding.has_cells:
+                sentences += pipeline.pyramid.sentences()
+            stop = start + pipeline.width_of(encoding)
             sentences.append(f"It fills the columns W({start}) to W({stop - 1})." if stop > start else "It is empty.")
             start = stop
         of_steps = [sentence for step in pipeline.bag_steps for sentence in step.sentences()]
@@ -162,5 +164,5 @@ def _input(pipeline: Pipeline) -> Iterator[str]:
         yield f"The frames of each {intake.standardize_by} are scaled by their own mean and deviation (-standardizeBy)."
     for step in pipeline.frame_steps:
         yield from step.sentences()
-    if pipeline.word_encodings and not (intake.standardize_by or pipeline.step(InputScaling)):
+    if pipeline.word_encodings and not (intake.standardize_by or pipeline.frame_steps):
         yield "Features are not scaled."

@@ -1,56 +1,82 @@
-"""The linear model that scores bags: an SVM for classes, ridge regression for numbers."""
+"""Linear models that are solved on the scaled bags themselves: SVMs, logistic regression, and ridge on many texts."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import reduce
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.linear_model import Ridge
-from sklearn.svm import LinearSVC
-from sklearn.utils.sparsefuncs import mean_variance_axis
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.svm import LinearSVC, LinearSVR
 
 from xbow.core.arrays import Floats, Ints, Matrix, Sparse, is_mostly_zero, to_dense
 from xbow.encoding.predictor import Predictor
+from xbow.evaluation.folds import Fold
+from xbow.evaluation.learner import Learner, Scaled, in_all_classes
+from xbow.evaluation.metrics import one_hot
 from xbow.evaluation.targets import Targets
 from xbow.kernels import svm
 from xbow.kernels.parallel import slices
 
 MOST_AXES = 3000  # finding them takes time by the cube
 MODEL_BYTES = 32 << 20  # of a table with a value for each bag and each of the models that are solved together
+TUBE = 0.1  # of the labels' deviation: smaller errors cost an SVM nothing
+PRIOR_COUNT = 3  # of each term, shared among the classes
+LEAST_FACTOR = 0.25  # of the mean one, so that no term vanishes
+
+# From rows, their labels and the costs, an array for each cost as _solution returns it.
+Solver: TypeAlias = Callable[[Matrix, Any, Sequence[float]], list[Floats]]
 
 
-class Design:
-    """Training bags as the solvers see them: scaled and, where that pays, on their principal axes. It has no labels."""
+class Design(Learner):
+    """Holds the scaled bags, on their principal axes where that pays."""
 
-    def __init__(self, values: Matrix, scaling: str) -> None:
-        scaled, self.means, self.factors = _scaled(values, scaling)
-        self.rows: Matrix = scaled
+    def __init__(self, bags: Scaled, solver: Solver) -> None:
+        is_sparse = solver is _nbsvms or is_mostly_zero(bags.values)  # naive Bayes asks which values are zero
+        self.bags = bags._replace(means=0 * bags.means) if is_sparse else bags
+        self.solver = solver
+        self.rows = _scaled(bags, is_sparse=is_sparse)
         self.to_columns: list[Floats] = []  # their product turns weights on the rows into weights on the columns
-        if isinstance(scaled, np.ndarray) and min(scaled.shape) <= MOST_AXES:
-            self.rows, self.to_columns = _on_axes(scaled)
+        if isinstance(self.rows, np.ndarray) and min(self.rows.shape) <= MOST_AXES:
+            self.rows, self.to_columns = _on_axes(self.rows)
+
+    def held_out(self, targets: Targets, fold: Fold, costs: Sequence[float]) -> list[Floats]:
+        own = targets.take(fold.train)
+        tested = self.rows[fold.test]
+        solutions = self._solve(self.rows[fold.train], own, costs)
+        return [in_all_classes(tested @ model[:, :-1].T + model[:, -1], own.classes, targets) for model in solutions]
 
     def fit(self, targets: Targets, cost: float) -> Predictor:
-        """Return the model of all rows. Its weights are for the values as they were, with the scaling worked in."""
-        [model] = fit(self.rows, targets, [cost])
-        weights = reduce(np.matmul, self.to_columns, model.weights) * self.factors
-        return replace(model, weights=weights, intercepts=model.intercepts - weights @ self.means)
+        [model] = self._solve(self.rows, targets, [cost])
+        return self.bags.predictor(targets, reduce(np.matmul, self.to_columns, model[:, :-1]), model[:, -1])
 
-
-def fit(rows: Matrix, targets: Targets, costs: Sequence[float]) -> list[Predictor]:
-    """Return a model for each cost C, from some rows of a Design."""
-    classes, codes = ((), targets.labels) if targets.are_numbers else np.unique(targets.labels, return_inverse=True)
-    if (codes == codes[0]).all():
-        solutions = [np.append(np.zeros(rows.shape[1]), codes[0])[None]] * len(costs)
-    else:
-        solutions = LEARNERS["numbers" if targets.are_numbers else "classes"](rows, codes, costs)
-    if len(classes) == 2:  # one model serves both
-        solutions = [np.vstack([-own, own]) for own in solutions]
-    return [Predictor(tuple(map(str, classes)), own[:, :-1], own[:, -1]) for own in solutions]
+    def _solve(self, rows: Matrix, targets: Targets, costs: Sequence[float]) -> list[Floats]:
+        labels = targets.labels if targets.are_numbers else targets.codes
+        if (labels == labels[0]).all():
+            return [np.append(np.zeros(rows.shape[1]), labels[0])[None]] * len(costs)
+        solutions = self.solver(rows, labels, costs)
+        return [np.vstack([-own, own]) for own in solutions] if len(targets.classes) == 2 else solutions
 
 
 def _ridges(rows: Matrix, labels: Floats, costs: Sequence[float]) -> list[Floats]:
     return [_solution(Ridge(1 / (2 * cost)).fit(rows, labels)) for cost in costs]
+
+
+def _class_ridges(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
+    return [_solution(RidgeClassifier(1 / (2 * cost), class_weight="balanced").fit(rows, codes)) for cost in costs]
+
+
+def _logistic(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
+    models = (LogisticRegression(C=cost, class_weight="balanced", max_iter=1000, tol=1e-6) for cost in costs)
+    return [_solution(model.fit(rows, codes)) for model in models]
+
+
+def _svrs(rows: Matrix, labels: Floats, costs: Sequence[float]) -> list[Floats]:
+    """LIBLINEAR penalises the intercept, so it gets the labels less their mean."""
+    tube = TUBE * labels.std()
+    machines = (LinearSVR(C=cost, epsilon=tube, loss="squared_epsilon_insensitive", dual=False) for cost in costs)
+    mean = np.append(np.zeros(rows.shape[1]), labels.mean())
+    return [_solution(machine.fit(rows, labels - labels.mean())) + mean for machine in machines]
 
 
 def _svms(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
@@ -61,11 +87,26 @@ def _svms(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
     return [_solution(machine.fit(rows, codes)) for machine in machines]
 
 
-# For each task: from the rows, their labels and the costs, an array for each cost as _solution returns it.
-LEARNERS: dict[str, Callable[..., list[Floats]]] = {"classes": _svms, "numbers": _ridges}
+def _nbsvms(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
+    """Stretch each column by how much its naive Bayes odds differ among the classes (Wang and Manning, ACL 2012)."""
+    counts = to_dense(one_hot(codes).T @ (rows > 0))
+    shares = (counts.sum(axis=1, keepdims=True) + 1) / (counts.sum() + len(counts))
+    factors = np.log(counts / shares + PRIOR_COUNT).std(axis=0)
+    factors += LEAST_FACTOR * factors.mean()
+    factors /= np.sqrt((rows * rows).mean(axis=0) @ factors**2) or 1
+    return [solution * np.append(factors, 1) for solution in _svms(_with_short_indexes(rows * factors), codes, costs)]
 
 
-def _solution(fitted: Ridge | LinearSVC) -> Floats:
+# For each classifier, the solver for classes and that for numbers.
+SOLVERS: dict[str, tuple[Solver, ...]] = {
+    "svm": (_svms, _svrs),
+    "ridge": (_class_ridges, _ridges),
+    "nbsvm": (_nbsvms,),
+    "logistic": (_logistic,),
+}
+
+
+def _solution(fitted: Any) -> Floats:
     """Return a row of weights for each model, with the intercept last."""
     return np.column_stack([np.atleast_2d(fitted.coef_), fitted.intercept_])
 
@@ -86,25 +127,15 @@ def _dense_svms(rows: Floats, codes: Ints, costs: Sequence[float]) -> list[Float
     return np.split(np.vstack(solved), len(costs))
 
 
-def _scaled(values: Matrix, scaling: str) -> tuple[Matrix, Floats, Floats]:
-    """Return (values - means) * factors, the means and the factors.
-
-    The variances then add up to 1, so that one range of C suits every kind of bag. What the bags hold decides whether
-    they are centred, and not the format that they came in.
-    """
-    is_sparse = is_mostly_zero(values)
-    scaled = (_with_short_indexes(values) if is_sparse else to_dense(values)).astype(np.float64)
-    means, variances = mean_variance_axis(scaled, 0) if is_sparse else (scaled.mean(axis=0), scaled.var(axis=0))
-    varies = variances > 1e-14 * means**2  # a constant column is left out
-    factors = np.zeros_like(variances)
-    factors[varies] = variances[varies] ** -0.5 if scaling == "standardize" else 1
-    factors /= np.sqrt(variances @ factors**2) or 1
-    if not isinstance(scaled, np.ndarray):
-        scaled.data *= factors[scaled.indices]
-        return scaled, np.zeros_like(means), factors
-    scaled -= means
+def _scaled(bags: Scaled, *, is_sparse: bool) -> Matrix:
+    values, means, factors = bags
+    if is_sparse:
+        sparse = _with_short_indexes(values).astype(np.float64)
+        sparse.data *= factors[sparse.indices]
+        return sparse
+    scaled = to_dense(values) - means
     scaled *= factors
-    return scaled, means, factors
+    return scaled
 
 
 def _with_short_indexes(values: Matrix) -> Sparse:

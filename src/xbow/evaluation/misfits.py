@@ -11,6 +11,7 @@ from xbow.core.errors import XbowError, advice, counted, flag, shown
 from xbow.encoding.domain import FEWEST_FRAMES, Domain, batches_of_moments, cut_of, frame_steps, group_sizes
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
+from xbow.encoding.terms import Terms
 from xbow.encoding.weighting import Norm
 from xbow.engine.corpus import Corpus, Stream
 from xbow.model import Model
@@ -31,7 +32,7 @@ class Misfit(NamedTuple):
 
 def are_blank(model: Model, values: Matrix) -> Mask:
     """Tell which bags of a model of text alone are what an empty text gives."""
-    if any(pipeline.word_encodings for pipeline in model.streams.values()):
+    if any(pipeline.numeric_encodings for pipeline in model.streams.values()):
         return np.zeros(values.shape[0], bool)
     pieces = []
     for pipeline in model.streams.values():
@@ -40,7 +41,9 @@ def are_blank(model: Model, values: Matrix) -> Mask:
             empty = step.transform(empty, np.ones(1))
         pieces.append(empty)
     blank = np.hstack(pieces)
-    return np.asarray(((values - blank if blank.any() else values) != 0).sum(axis=1)) == 0
+    are_telling = [own.are_telling for pipeline in model.streams.values() if (own := pipeline.step(Terms))]
+    differs = (values - blank if blank.any() else values) != 0
+    return ~(differs @ np.concatenate(are_telling))
 
 
 def misfits_of(

@@ -208,7 +208,7 @@ def _with_folds(train: Partition, rules: Rules) -> Protocol:
 def _check_enough_groups(train: Partition, n_folds: int) -> None:
     heading, _, links = train.groups
     if train.n_groups < n_folds:
-        remedies = f"fewer folds, or {flag('-test')}" if train.n_groups > 1 else flag("-test")
+        remedies = f"{advice('-folds', train.n_groups)}, or {flag('-test')}" if train.n_groups > 1 else flag("-test")
         if "recordings" in links:
             remedies += f". {advice('-groups', heading)} or {advice('-groups', 'name')} keeps only those apart"
         raise XbowError(

@@ -3,7 +3,7 @@
 import html
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from sklearn.metrics import confusion_matrix
 
 from xbow.core.errors import XbowError
+from xbow.core.settings import SINGLE
 from xbow.evaluation.intervals import FEWEST_GROUPS
 from xbow.evaluation.metrics import METRICS, Figures, merit
 from xbow.evaluation.selection import Hyperparameters
@@ -43,6 +44,8 @@ class Score:
         For each fold, what it chose within its training part.
     n_train, n_test, folds
         The numbers of labelled training bags, of scored bags, and of folds.
+    recipe, classifier
+        The options that made the bags, or with streams a mapping from their names to those; and the model on them.
     kept_apart, codebook_saw
         The protocol, in words.
     shared
@@ -65,6 +68,8 @@ class Score:
     n_train: int | None
     n_test: int
     folds: int | None = None
+    recipe: str | Mapping[str, str] = ""
+    classifier: str = ""
     kept_apart: str = ""
     codebook_saw: str = ""
     shared: Mapping[str, int] = field(default_factory=dict)
@@ -86,6 +91,11 @@ class Score:
             raise XbowError("This score has no model. Score frames, and not bags, with with_model=True.")
         return self.fitted
 
+    def with_method(self, recipes: Mapping[str, str], classifier: object) -> "Score":
+        devel = self.devel and self.devel.with_method(recipes, classifier)
+        recipe = recipes.get(SINGLE, recipes or "")
+        return replace(self, recipe=recipe, classifier=" ".join(str(classifier).split()), devel=devel)
+
     def to_dict(self) -> dict[str, Any]:
         """Return what -json writes: the measures, and all else but the predictions and the model."""
         left_out = {"measures", "predictions", "fitted"} | (set() if self.classes else {"classes", "confusion"})
@@ -94,7 +104,9 @@ class Score:
 
     def __str__(self) -> str:
         apart = "Not independent" if self.shared else "Kept apart"
+        recipes = {SINGLE: self.recipe} if isinstance(self.recipe, str) else self.recipe
         protocol = [self._choice(), f"{apart}: {self.kept_apart}.", f"The codebook saw: {self.codebook_saw}."]
+        protocol += [f"Recipe{f' of {name}' * bool(name)}: {own}" for name, own in recipes.items() if own]
         if self.is_optimistic:
             protocol.append("These figures are optimistic: the model was chosen on the same bags.")
         if self.measures and not self.intervals:
@@ -119,8 +131,10 @@ class Score:
             return f"{len(self.predictions):,} bags, predicted by a saved model"
         [(choice, n_folds)] = Counter(map(as_options, self.choices)).most_common(1)
         if self.folds:
-            return f"{self.n_test:,} bags in {self.folds} folds; {n_folds} of the folds chose {choice}"
-        return f"{self.n_train:,} training bags and {len(self.predictions):,} test bags; chose {choice}"
+            facts = [f"{self.n_test:,} bags in {self.folds} folds", f"{n_folds} of the folds chose {choice}"]
+        else:
+            facts = [f"{self.n_train:,} training bags and {len(self.predictions):,} test bags", f"chose {choice}"]
+        return "; ".join([*facts[: 1 + bool(choice)], f"classifier: {self.classifier}"])
 
     def _measures(self) -> str:
         spans = {

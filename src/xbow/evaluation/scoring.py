@@ -14,6 +14,7 @@ from xbow.core import log
 from xbow.core.arrays import Ints, Matrix, stacked
 from xbow.core.settings import Settings
 from xbow.encoding.domain import moments_of
+from xbow.encoding.predictor import PROBABILITY, SCORE
 from xbow.engine.corpus import Corpus
 from xbow.evaluation.folds import Fold
 from xbow.evaluation.grid import grid_points
@@ -75,7 +76,7 @@ def run(protocol: Protocol, candidates: Candidates, search: Search, *, in_parall
         of_devel = Predicted(predictor.predict(best.test), [best.chosen], constant_of(train.targets.labels))
         train = train.joined(devel)
         chosen = best.chosen
-        search = Search([str(chosen["scaling"])], [float(chosen["C"])], search.seed)
+        search = Search(search.classifier, [str(chosen.get("scaling"))], [float(chosen.get("C", 1))], search.seed)
 
     fit = partial(_fit, train, lambda own, others: candidates(own, others, chosen), search)
     everything = np.arange(len(train.rows))
@@ -116,7 +117,10 @@ def _by_folds(
     tables = [own.table.select(pl.lit(name).alias("fold"), pl.all()) for name, own in zip(names, results, strict=True)]
     order = np.argsort(np.concatenate([fold.test for fold in folds]))
     table = pl.concat(tables, how="diagonal_relaxed")[order]  # a fold's training part may lack a class
-    table = table.select(*table.columns[:2], *sorted(table.columns[2:]))
+    scores, probabilities = (
+        sorted(own for own in table.columns if own.startswith(kind)) for kind in (SCORE, PROBABILITY)
+    )
+    table = table.select(*table.columns[:2], *scores, *(table[column].fill_null(0) for column in probabilities))
     # Each fold has its own mean. Its commonest class, though, is often just the one that the fold took least of.
     means = np.repeat([own.constant for own in results], [len(fold.test) for fold in folds])[order]
     constant = means if train.targets.are_numbers else constant_of(train.targets.labels)
@@ -132,6 +136,8 @@ def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -
         values = stacked([Model(pipelines).transform(corpus).values for corpus in corpora])
     # It has no input scaling, so it may always scale its columns instead.
     scalings = list(dict.fromkeys([*search.scalings, "standardize"]))
+    if not isinstance(search.classifier, str):
+        scalings = ["none"]
     return run(protocol, of_bags(values), search._replace(scalings=scalings, n_candidates=1))
 
 

@@ -1,6 +1,7 @@
 """What is to be predicted: which label, and whether it is a class or a number."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -31,16 +32,30 @@ class Targets:
 
     labels: np.ndarray  # strings for classes, float64 for numbers
     groups: Ints
+    classes: tuple[str, ...] = ()  # sorted; without them, those that occur. Numbers have none
+
+    def __post_init__(self) -> None:
+        if not (self.classes or self.are_numbers):
+            self.classes = tuple(np.unique(self.labels).tolist())
 
     @property
     def are_numbers(self) -> bool:
         return self.labels.dtype.kind == "f"
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each bag's place among the classes."""
+        return np.searchsorted(self.classes, self.labels)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Ints) -> "Targets":
         return Targets(self.labels[rows], self.groups[rows])
+
+    def tested(self, rows: Ints) -> "Targets":
+        """Return some bags with all classes, as the columns of their scores have them."""
+        return Targets(self.labels[rows], self.groups[rows], self.classes)
 
 
 def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: object, origin: str) -> Label:
@@ -66,7 +81,7 @@ def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: ob
         found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
         raise XbowError(
             f"The bags of {origin} have several labels: {found}. Choose one with {flag('-label')}, by heading or "
-            "counting from 1."
+            f"counting from 1, as in {advice('-label', headings[places[0]] or places[0] + 1)}."
         )
     [place] = places
     return Label(headings[place], index[columns[place]].replace(UNKNOWN, None), labels[place].type)

@@ -48,9 +48,15 @@ def find_files(
     return in_order_of_rank(without_lengths(files))
 
 
+def files_of(path: str) -> list[str]:
+    """Return whatever a file, a folder or a pattern stands for."""
+    pattern = os.path.join(glob.escape(path), "**", "*.*") if os.path.isdir(path) else path
+    return [path] if os.path.isfile(path) else sorted(glob.glob(pattern, recursive=True)) or [path]
+
+
 def _in_folder(folder: str, endings: Collection[str], otherwise: Collection[str]) -> list[str]:
     """Look in subfolders too, but not at hidden files."""
-    files = without_lengths(glob.glob(os.path.join(glob.escape(folder), "**", "*.*"), recursive=True))
+    files = without_lengths(files_of(folder))
     last: list[Collection[str]] = [[own] for own in SEARCHED_LAST] if ".csv" in endings else [otherwise]
     for wanted in (set(endings) - set(SEARCHED_LAST), *last):
         if found := [path for path in files if ending(path) in wanted and not Path(path).is_dir()]:

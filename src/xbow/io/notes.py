@@ -1,15 +1,33 @@
 """What xbow notes in the metadata of Parquet and .npz files, as one JSON object under the key `xbow`."""
 
+import base64
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from xbow.core.arrays import Floats
 from xbow.core.bags import BagBatches, has_names, label_columns, metadata_columns, time_columns
 from xbow.core.labels import LabelColumn
 
 NOTES_KEY = "xbow"
+
+
+def packed_places(places: Floats) -> str:
+    """Pictures of one size have the same places, so those of a corpus pack into little."""
+    return base64.b64encode(zlib.compress(places.astype("<f4").tobytes())).decode()
+
+
+def places_in(notes: Mapping[str, Any], n_rows: int) -> Floats | None:
+    """Return the place of each frame in its picture, unless another program has changed the number of rows."""
+    try:
+        packed = b"".join(zlib.decompress(base64.b64decode(part)) for part in notes.get("places", ()))
+        return np.frombuffer(packed, "<f4").reshape(n_rows, 2)
+    except (ValueError, zlib.error):
+        return None
 
 
 def notes_of(bags: BagBatches) -> dict[str, Any]:

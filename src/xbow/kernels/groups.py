@@ -1,6 +1,6 @@
-"""RowSource that are computed when they are read, so that a changed copy of a large array need not be held."""
+"""Rows by group and by range, and rows that are computed only when they are read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeAlias, TypeVar
 
@@ -136,6 +136,13 @@ def sum_groups(rows: RowSource, groups: Ints, n_groups: int) -> Floats:
     for part, totals in zip(parts, imap(add, parts), strict=True):
         scatter(totals, tiles.groups[part])
     return sums
+
+
+def members_of(groups: Ints) -> Iterator[tuple[int, Ints | slice]]:
+    """Yield each group with its rows, as a slice if they follow each other."""
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []:
+        yield int(groups[rows[0]]), slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
 
 
 def spread(starts: Ints, stops: Ints) -> Ints:

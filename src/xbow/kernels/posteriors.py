@@ -11,13 +11,14 @@ LEAST_EXPONENT = -200  # zero in float32 anyway; smaller values would be subnorm
 class Posteriors:
     """One product of the rows [1, x, x²] gives every log density. Its terms cancel, so it runs in float64."""
 
-    def __init__(self, means: Floats, variances: Floats, priors: Floats) -> None:
+    def __init__(self, means: Floats, variances: Floats, priors: Floats, temperature: float = 1) -> None:
         self.centre = means.mean(axis=0, dtype=np.float64)
         offsets = means - self.centre
         precisions = 1 / variances.astype(np.float64)
         constants = (np.square(offsets) * precisions + np.log(2 * np.pi / precisions)).sum(axis=1)
         log_priors = np.log(np.maximum(priors, LEAST_PRIOR, dtype=np.float64))
         self.weights = np.column_stack([log_priors - constants / 2, offsets * precisions, -precisions / 2])
+        self.weights /= temperature
 
     def log_densities(self, frames: Floats) -> tuple[Floats, Floats]:
         """Return log(prior * density), of shape (n_frames, n_words), and the rows of `powers`."""

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from xbow.core.arrays import Floats
+from xbow.core.arrays import Floats, Matrix
 from xbow.kernels.parallel import slices
 
 ScalingKind: TypeAlias = Literal["standardize", "normalize"]
@@ -47,6 +47,22 @@ def summarise(rows: Floats, kind: ScalingKind) -> Summary:
         deviations = rows[part] - means
         squares += np.einsum("ij,ij->j", deviations, deviations)
     return Summary(len(rows), means, squares)
+
+
+def column_moments(values: Matrix) -> tuple[Floats, Floats]:
+    """Return each column's mean and variance. What float32 may have added to a constant counts as no variance."""
+    n_rows = max(values.shape[0], 1)
+    if isinstance(values, np.ndarray):
+        _, means, squares = summarise(values, "standardize")
+    else:
+        n_columns = values.shape[1]
+        means = np.bincount(values.indices, values.data, n_columns) / n_rows
+        n_zeros = values.shape[0] - np.bincount(values.indices, minlength=n_columns)
+        squares = (
+            np.bincount(values.indices, (values.data - means[values.indices]) ** 2, n_columns) + n_zeros * means**2
+        )
+    variances = squares / n_rows
+    return means, np.where(variances > 1e-14 * means**2, variances, 0)
 
 
 def pooled(summaries: Sequence[Summary]) -> Summary:

@@ -1,18 +1,18 @@
 """-standardizeBy: each group's frames are scaled by that group's own mean and deviation."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Floats, Ints
+from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError, flag, shown
 from xbow.core.frames import Frames
 from xbow.engine.blocks import KeptBlocks
 from xbow.engine.corpus import Stream
 from xbow.engine.segmenters import Marks, Segments
+from xbow.kernels.groups import members_of
 from xbow.kernels.scaling import Scaling, Summary, combine, pooled, scale, summarise
 
 
@@ -45,19 +45,12 @@ def _group_marks(stream: Stream, groups: pl.Series) -> Marks:
     return Marks.of(segmenter, ranges.take(bags[:0]), numbers[:0], of_names)
 
 
-def _members(groups: Ints) -> Iterator[tuple[int, Ints | slice]]:
-    """Yield each group with its frames, as a slice if they follow each other."""
-    order = np.argsort(groups, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []:
-        yield int(groups[rows[0]]), slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
-
-
 def _summaries(marks: Marks, block: Frames) -> list[tuple[int, Summary]]:
-    return [(group, summarise(block.features[rows], "standardize")) for group, rows in _members(marks(block))]
+    return [(group, summarise(block.features[rows], "standardize")) for group, rows in members_of(marks(block))]
 
 
 def _scaled(marks: Marks, scalings: dict[int, Scaling], block: Frames) -> Frames:
     features: Floats = np.empty_like(block.features)
-    for group, rows in _members(marks(block)):
+    for group, rows in members_of(marks(block)):
         features[rows] = scale(block.features[rows], scalings[group])
     return replace(block, features=features)

@@ -28,6 +28,7 @@ from xbow.reading.group_scaling import scaled_by_group
 from xbow.reading.labels import label_files, read_labels, with_groups
 from xbow.reading.options import InputOptions
 from xbow.reading.tables import Input, Source
+from xbow.recipe import completed
 from xbow.schema import headings
 from xbow.schema.choice import is_match
 from xbow.schema.schema import Needs
@@ -48,7 +49,7 @@ class Inputs:
 
     @property
     def settings(self) -> dict[str, Settings]:
-        return {name: own.options for name, own in self.streams.items()}
+        return {name: completed(own.options) for name, own in self.streams.items()}
 
     @property
     def segmenter(self) -> Segmenter:
@@ -64,7 +65,7 @@ class Inputs:
             check_spare_values(self.settings, {name: max(own.groups, default=0) for name, own in sources.items()})
             for name, source in sources.items():
                 with log.about(name):
-                    check_settings(source.intake.layout, self.streams[name].options)
+                    check_settings(source.intake.layout, self.settings[name])
         return sources
 
     def read(self, *, needs_frames: bool = True, sparse: bool = False) -> Corpus:
@@ -107,9 +108,7 @@ class Inputs:
     def _summing(self, name: str, source: Source, segmenter: Segmenter, sparse: bool) -> Change | None:
         """The sums of whole recordings are far smaller than their frames. Those of windows are often larger."""
         pipeline = self.stored.get(name)
-        if not pipeline or segmenter.needs_times or pipeline.intake.standardize_by:
-            return None
-        if any(encoding.needs_all_frames for encoding in pipeline.encodings):
+        if not pipeline or segmenter.needs_times or pipeline.intake.standardize_by or pipeline.needs_all_frames:
             return None
         return pipeline.summing(source.intake, source.groups, segmenter, sparse=sparse)
 
@@ -118,7 +117,7 @@ class Inputs:
         has_dictionary = name in self.stored and self.stored[name].encodings
         if has_dictionary or TEXT not in source.intake.layout.roles:
             return None
-        return partial(tokenise, Tokeniser.of(self.streams[name].options))
+        return partial(tokenise, Tokeniser.of(self.settings[name]))
 
     def _origin(self) -> str:
         origins = [origin for own in self.streams.values() for origin in own.origins]
@@ -146,6 +145,10 @@ def find_inputs(
     by_stream = _in_stored_order(options.by_stream(), stored)
     grouped_by = [(stored[name].intake if stored else own).standardize_by for name, own in by_stream.items()]
     needs = replace(needs, metadata=tuple(filter(None, (*needs.metadata, *grouped_by))))
+    has_pyramid = (
+        stored[name].pyramid if stored else completed(own).changes("pyramid") for name, own in by_stream.items()
+    )
+    needs.takes_times |= any(has_pyramid)
     other_files = [*skip, *label_files(options.labels)]
     streams = {}
     for name, own in by_stream.items():

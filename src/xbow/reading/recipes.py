@@ -1,6 +1,5 @@
 """Which extractor an input needs: the one that the options ask for, or the one that a codebook was learned with."""
 
-import glob
 import os
 from collections.abc import Callable, Sequence
 
@@ -9,6 +8,7 @@ from xbow.core.intake import Extraction, Intake
 from xbow.core.options import names_of
 from xbow.extract.interface import FileExtractor, TextExtractor, load_extractor
 from xbow.extract.options import ENDINGS, OF_MEDIA, PRETRAINED, ExtractOptions, kind_of
+from xbow.io.files import files_of
 from xbow.io.paths import ending
 from xbow.io.readers.table import Table
 
@@ -43,7 +43,7 @@ def _check_folder(features: str, recipe: Extraction) -> None:
 def _is_raw(stored: Intake, recipe: Extraction, given: Sequence[str], first_table: Callable[[], Table | None]) -> bool:
     """Tell recordings, images and texts from the frames that `xbow extract` has made of them."""
     if (medium := recipe.get("medium")) in ENDINGS:
-        found = {ending(file) for path in given for file in _files(path)}
+        found = {ending(file) for path in given for file in files_of(path)}
         is_raw = not found.isdisjoint(ENDINGS[medium] + ENDINGS["video"])
         if not is_raw and (others := [other for other, endings in ENDINGS.items() if found and found <= set(endings)]):
             raise XbowError(f"The codebook was learned from {medium} files, but {given[0]} has {others[0]} files.")
@@ -55,8 +55,3 @@ def _is_raw(stored: Intake, recipe: Extraction, given: Sequence[str], first_tabl
     head = table.head
     has_features = stored.has_layout and layout.heading(layout.features[0]) in (head.headings or ())
     return not (has_features or head.shape or head.notes)
-
-
-def _files(path: str) -> list[str]:
-    pattern = os.path.join(glob.escape(path), "**", "*.*") if os.path.isdir(path) else path
-    return [path] if os.path.isfile(path) else glob.glob(pattern, recursive=True) or [path]

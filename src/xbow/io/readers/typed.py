@@ -16,7 +16,7 @@ from xbow.core.arrays import Floats
 from xbow.core.cells import as_numbers
 from xbow.core.errors import XbowError
 from xbow.core.labels import type_of
-from xbow.io.notes import NOTES_KEY
+from xbow.io.notes import NOTES_KEY, places_in
 from xbow.io.readers.table import (
     Declared,
     Head,
@@ -35,6 +35,7 @@ from xbow.kernels.parallel import slices
 
 SMALL_BYTES = 1 << 20
 PATH_COLUMN = "xbow: path"
+PLACE_COLUMN = "xbow: place"
 SAMPLE_ROWS, SAMPLE_CELLS = 1000, 50_000
 
 
@@ -49,7 +50,9 @@ class Typed:
         for are_small, run in groupby(chunks, lambda chunk: isinstance(chunk.load, _SmallFile)):
             loaders: list[Any] = [chunk.load for chunk in run]
             loaded += _load_together(loaders) if are_small else [load() for load in loaders]
-        return _rows(pl.concat(loaded, how="vertical_relaxed"), [len(part) for part in loaded], chunks, request)
+        places = [part.drop_in_place(PLACE_COLUMN).to_numpy() for part in loaded if PLACE_COLUMN in part]
+        rows = _rows(pl.concat(loaded, how="vertical_relaxed"), [len(part) for part in loaded], chunks, request)
+        return replace(rows, places=np.vstack(places)) if len(places) == len(loaded) else rows
 
 
 def data_frame_table(data: pl.DataFrame, origin: str) -> Table:
@@ -68,10 +71,16 @@ def open_parquet(path: str, opening: Opening) -> Table:
         first_rows = scan.head(_n_sampled(len(scan.collect_schema()))).collect()
         n_rows = scan.select(pl.len()).collect()
         notes = _notes(local)
-    table = _table(origin, first_rows, n_rows.item(), lambda rows: partial(_load, origin, local, rows), notes)
+    places = places_in(notes, n_rows.item())
+    notes.pop("places", None)
+
+    def loader(rows: slice) -> Callable[[], pl.DataFrame]:
+        return partial(_load, origin, local, rows, None if places is None else places[rows])
+
+    table = _table(origin, first_rows, n_rows.item(), loader, notes)
     # Unpacking is cheaper than parsing, so a chunk has twice the bytes.
     doubled = replace(table, chunks=lambda size, prose: table.chunks(2 * size, prose))
-    return replace(doubled, fits=partial(_table_if_small, doubled))
+    return replace(doubled, fits=partial(_table_if_small, doubled)) if places is None else doubled
 
 
 def number_matrix(table: pl.DataFrame, columns: Sequence[int]) -> Floats:
@@ -189,9 +198,10 @@ def _load_together(files: list[_SmallFile]) -> list[pl.DataFrame]:
     return [file() for file in files]
 
 
-def _load(origin: str, path: str, rows: slice) -> pl.DataFrame:
+def _load(origin: str, path: str, rows: slice, places: Floats | None = None) -> pl.DataFrame:
     with _reading(origin):
-        return _scan(path)[rows].collect()
+        data = _scan(path)[rows].collect()
+    return data if places is None else data.with_columns(pl.Series(PLACE_COLUMN, places))
 
 
 def _scan(path: str | list[str], **settings: Any) -> pl.LazyFrame:
