@@ -18,7 +18,7 @@ EMOTIONS = dict(zip("AEFLNTW", ["fear", "disgust", "joy", "boredom", "neutral", 
 def scratch(description: str | None, *needed: str) -> Iterator[tuple[Path, range]]:
     """Yield the data folder and the seeds from the command line, and work in a temporary folder."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help=f"the folder that holds {' and '.join(needed)}")
+    parser.add_argument("data", type=Path, help=f"the folder that holds {' and '.join(needed) or 'the data'}")
     parser.add_argument("--seeds", type=int, default=5, choices=range(1, 101), metavar="N", help="default: 5")
     arguments = parser.parse_args()
     data = arguments.data.resolve()
@@ -35,7 +35,7 @@ def report(title: str, scores: list[xbow.Score]) -> None:
         percent = 100 * np.array([score.measures[measure] for score in scores])
         cells.append(f"{measure} {percent.mean():.1f}" + (f" +- {percent.std(ddof=1):.1f}" if len(scores) > 1 else ""))
     if scores[0].baseline:
-        cells.append(f"mean and deviation {100 * np.mean([score.baseline['accuracy'] for score in scores]):.1f}")
+        cells.append(f"baseline {100 * np.mean([score.baseline['accuracy'] for score in scores]):.1f}")
     print(*cells, title, sep="   ", flush=True)
 
 

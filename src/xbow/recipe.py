@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from xbow.codebooks.sampling import SMALL_SAMPLE
+from xbow.codebooks.sampling import SMALL_SAMPLE, gather, sample
 from xbow.core.frames import Frames
-from xbow.core.layout import TEXT, width_of
+from xbow.core.layout import TEXT, Positions, width_of
 from xbow.core.options import as_typed, parameters
 from xbow.core.settings import SHAPING, Settings
 from xbow.engine.corpus import Corpus, Stream
@@ -36,6 +36,8 @@ FEWEST_AXES = 8
 FEWEST_WORDS_IN_CELLS = 8  # with room for fewer, words are worth more than cells
 FEWEST_FRAMES_IN_CELLS = 12  # of the mean bag
 SEQUENCE_CORRELATION = 0.3  # of neighbouring rows, above which frames without times are taken to be in order
+NEARLY_ALL = 0.98  # of the variance
+MOST_COMPARED = 2048  # features
 MANY_TEXTS = 1000  # from which a term that occurs once is left out
 
 
@@ -54,17 +56,20 @@ def sized(corpus: Corpus, settings: Mapping[str, Settings]) -> dict[str, Setting
     n_codebooks = sum(len(stream.groups) for stream in corpus.streams.values())
     n_columns = MOST_VALUES // (len(corpus.index) * max(n_codebooks, 1))
     return {
-        name: _with(own, _sizes(corpus.streams[name], n_columns, own.pca)) if own.auto else own
+        name: _with(own, _sizes(corpus.streams[name], n_columns, own)) if own.auto else own
         for name, own in settings.items()
     }
 
 
-def _sizes(stream: Stream, n_columns: int, pca: int) -> dict[str, Any]:
+def _sizes(stream: Stream, n_columns: int, settings: Settings) -> dict[str, Any]:
     """`n_columns` is the room for each codebook."""
     n_frames = sum(stream.blocks.sizes)
     sizes: dict[str, Any] = {"min_term_freq": 2 if n_frames >= MANY_TEXTS else 1}
     if not stream.groups:
         return sizes
+    pca = settings.pca
+    if n_frames >= FOR_FRAMES["size"] * FRAMES_A_WORD and "pca" not in settings.given:
+        pca = sizes["pca"] = Settings.axes * all(_are_redundant(stream, own) for own in stream.groups.values())
     widths = [min(width_of(positions), pca or math.inf) for positions in stream.groups.values()]
     n_features = max(widths)
     axes = int(min(np.clip(math.sqrt(n_columns) - 2, FEWEST_AXES, Settings.axes), n_features))
@@ -79,6 +84,17 @@ def _sizes(stream: Stream, n_columns: int, pca: int) -> dict[str, Any]:
     if room_for_words < 1:
         sizes["encode"] = "functionals+covariance"
     return sizes
+
+
+def _are_redundant(stream: Stream, positions: Positions) -> bool:
+    """A diagonal mixture suits features badly that mostly repeat each other, as the overlapping parts of DAISY do."""
+    if not 2 * Settings.axes <= width_of(positions) <= MOST_COMPARED:
+        return False
+    frames = gather(stream.blocks, sample(sum(stream.blocks.sizes), 2 * MOST_COMPARED), positions).astype(np.float64)
+    frames -= frames.mean(axis=0)
+    frames /= np.maximum(frames.std(axis=0), 1e-300)
+    variances = np.linalg.eigvalsh(frames.T @ frames)
+    return bool(variances[-Settings.axes :].sum() > NEARLY_ALL * variances.sum())
 
 
 def _has_order(stream: Stream) -> bool:

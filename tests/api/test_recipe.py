@@ -139,3 +139,19 @@ def test_a_folder_meets_one_stop_that_shows_a_command_that_runs(xbow, monkeypatc
     assert Path("model").exists()
     with pytest.raises(XbowError, match=r"xbow.score\(inputs='my clips', features='compare'"):
         score("my clips")
+
+
+def test_a_stray_copy_in_a_large_test_set_is_left_out_of_training(caplog):
+    bags, labels = signals("correlation", 140, 10)
+    found = score(bags[:40], test=[*bags[40:], bags[0]], labels=[*labels, "x"], size=2)
+    assert (found.n_train, found.n_test) == (39, 101)
+    assert "has copies" in caplog.text
+    with pytest.raises(XbowError, match="in the training set too"):
+        score(bags[:40], test=[*bags[40:], *bags[:2]], labels=[*labels, "x", "y"], size=2)
+
+
+@pytest.mark.parametrize("rank, has_pca", [(20, True), (160, False)])
+def test_features_that_repeat_each_other_are_projected_first(rank, has_pca):
+    rng = np.random.default_rng(0)
+    bags = list(rng.normal(size=(10, 500, rank)) @ rng.normal(size=(rank, 160)))
+    assert BagOfWords(auto=True).fit(bags).words_[0].shape == (16, 80 if has_pca else 160)

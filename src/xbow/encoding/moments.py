@@ -40,7 +40,7 @@ class MomentEncoding(WordEncoding):
 
     def add(self, sums: Floats, rows: Ints, frames: Floats, assignment: Assignment) -> None:
         shares = self._shares(frames, assignment.words) if assignment.posteriors is None else assignment.posteriors
-        terms = powers(frames, self.centre)[:, : self.n_powers]
+        terms = (powers(frames, self.centre) if assignment.powers is None else assignment.powers)[:, : self.n_powers]
         for row, members in members_of(rows):
             sums[row] += (shares[members].T @ terms[members]).ravel()
 

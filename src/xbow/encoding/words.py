@@ -32,6 +32,7 @@ SEARCH_BYTES = 1 << 30  # beyond this, searching again is better than rememberin
 class Assignment(NamedTuple):
     words: Ints  # (n_frames, n_nearest)
     posteriors: Floats | None = None  # (n_frames, n_words), if the codebook is a mixture: they then stand for the words
+    powers: Floats | None = None  # of the frames, which the posteriors have needed
 
 
 @dataclass(eq=False)
@@ -96,7 +97,8 @@ class WordEncoding(NumericEncoding):
 
     def assign(self, frames: Floats, known: Ints | None = None) -> Assignment:
         if isinstance(self.finder, Posteriors):
-            return Assignment(np.empty((len(frames), 0), np.intp), self.finder(frames)[0])
+            posteriors, _, powers = self.finder(frames)
+            return Assignment(np.empty((len(frames), 0), np.intp), posteriors, powers)
         return Assignment(self.nearest(frames) if known is None else known[:, : self.n_nearest].astype(np.intp))
 
     def nearest(self, frames: Floats, ranks: Sequence[int] = ()) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core import log
-from xbow.core.arrays import Ints
+from xbow.core.arrays import Ints, Mask
 from xbow.core.bags import GIVEN_GROUPS, has_names
 from xbow.core.errors import XbowError, advice, counted, flag, shown, some
 from xbow.core.labels import LabelColumn
@@ -27,6 +27,8 @@ from xbow.evaluation.groups import (
     recordings_of,
 )
 from xbow.evaluation.targets import Label, Targets, chosen_label, task_of, to_targets
+
+STRAY_COPIES = 0.01  # of a test set; more are no accident, and are refused
 
 
 class Labelled(NamedTuple):
@@ -101,7 +103,7 @@ class Protocol(NamedTuple):
 
 def protocol_of(train: Labelled, devel: Labelled | None, test: Labelled | None, rules: Rules) -> Protocol:
     """Refuse a protocol whose figure could mislead, and warn of one that may."""
-    protocol = Protocol(known := _training_partition(train, rules))
+    protocol = Protocol(known := _training_partition(train, rules, _stray_copies(train, devel, test)))
     if rules.folds is not None:
         return _with_folds(known, rules)
     if devel:
@@ -116,7 +118,31 @@ def protocol_of(train: Labelled, devel: Labelled | None, test: Labelled | None, 
     return protocol
 
 
-def _training_partition(part: Labelled, rules: Rules) -> Partition:
+def _stray_copies(train: Labelled, *others: Labelled | None) -> Mask:
+    """Published splits often share a few files by accident. Training goes without those, so all test bags can count."""
+    are_copies = np.zeros(len(train.bags), bool)
+    for other in filter(None, others):
+        if 0 < _are_among(other.bags, train.bags, COPY).mean() <= STRAY_COPIES:
+            own = _are_among(train.bags, other.bags, COPY)
+            are_copies |= own
+            log.warning(
+                f"leaving out {counted(int(own.sum()), 'training bag')}, such as "
+                f"{shown(train.bags['name'].filter(own)[0])}: "
+                f"{other.origin} has copies"
+            )
+    return are_copies
+
+
+def _are_among(index: pl.DataFrame, others: pl.DataFrame, kind: str) -> Mask:
+    """Tell which bags have a digest of this kind that one of the others has."""
+    are_shared = np.zeros(len(index), bool)
+    for column in index.columns:
+        if column.startswith(kind) and column in others:
+            are_shared |= index[column].is_in(others[column].drop_nulls().implode()).fill_null(False).to_numpy()
+    return are_shared
+
+
+def _training_partition(part: Labelled, rules: Rules, is_left_out: Mask) -> Partition:
     origin, index, labels = part
     label = chosen_label(index, labels, rules.label, origin)
     if not label.cells.count():
@@ -124,7 +150,7 @@ def _training_partition(part: Labelled, rules: Rules) -> Partition:
             f"{origin} has no labels. Give them with {flag('-l')} or, if a column holds them, name it with "
             f"{flag('-label')}."
         )
-    rows = label.cells.is_not_null().arg_true().to_numpy()
+    rows = np.flatnonzero(label.cells.is_not_null().to_numpy() & ~is_left_out)
     columns = columns_of(index[rows], labels, label.cells)
     heading = rules.groups_heading
     if heading == label.heading.lower() and heading:
@@ -133,8 +159,8 @@ def _training_partition(part: Labelled, rules: Rules) -> Partition:
         heading = rules.folds.lower()  # they may be people
     groups = groups_of(index[rows], columns, heading, origin)
     targets = to_targets(label.cells.gather(rows), groups.numbers, task_of(label.cells, rules.task, origin), origin)
-    if len(rows) < len(index):
-        log.warning(f"leaving out {len(index) - len(rows):,} of {len(index):,} bags of {origin}: they have no label")
+    if n_unknown := label.cells.null_count():
+        log.warning(f"leaving out {n_unknown:,} of {len(index):,} bags of {origin}: they have no label")
     if (targets.labels == targets.labels[0]).all():
         raise XbowError(
             f"Every training bag has the label {shown(targets.labels[0])}. Give bags with different labels."
@@ -319,11 +345,7 @@ def _in_words(part: str, shared: dict[str, int], sides: str, sharing_none: str) 
 
 def _check_copies(train: Partition, test: Partition) -> int:
     """Refuse a test set that has training recordings. Return how many of its bags may be alike by chance."""
-    are_shared = {kind: np.zeros(len(test.index), bool) for kind in (ALIKE, COPY)}
-    for column in set(train.index.columns) & set(test.index.columns):
-        if (kind := column.partition(":")[0] + ":") in are_shared:
-            known = train.index[column].gather(train.rows).drop_nulls()
-            are_shared[kind] |= test.index[column].is_in(known.implode()).fill_null(False).to_numpy()
+    are_shared = {kind: _are_among(test.index, train.index[train.rows], kind) for kind in (ALIKE, COPY)}
     n_alike = int(are_shared[ALIKE].sum())
     copies = np.flatnonzero(are_shared[ALIKE if 2 * n_alike >= len(test.index) else COPY])
     if len(copies):
