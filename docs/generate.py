@@ -32,6 +32,7 @@ from xbow.api.options import ModelLike, PathLike, Splitter
 from xbow.core.settings import Headings, OneOrMore"""
 FUNCTIONS = {
     "bag": api.BagOptions,
+    "compare": api.CompareOptions,
     "evaluate": api.PredictOptions,
     "fuse": api.HarmoniumOptions,
     "inspect": api.InspectOptions,

@@ -12,6 +12,7 @@ from xbow.core.settings import Headings, OneOrMore
 from xbow.api.estimator import BagOfWords as _BagOfWords
 from xbow.api.bags import Bags as _Bags
 from xbow.api.embed import Cbow as Cbow
+from xbow.evaluation.comparison import Comparison as Comparison
 from xbow.api.extractor import Extractor as _Extractor
 from xbow.api.harmonium import Fusion as Fusion
 from xbow.harmonium.estimator import Harmonium as _Harmonium
@@ -23,16 +24,16 @@ from xbow.io.word_vectors import WordVectors as WordVectors
 from xbow.core.errors import XbowError as XbowError
 
 __version__: str
-__all__ = ['BagOfWords', 'Bags', 'Cbow', 'Extractor', 'Fusion', 'Harmonium', 'Inspection', 'Model', 'Point', 'Score', 'WordVectors', 'XbowError', 'bag', 'evaluate', 'fuse', 'inspect', 'predict', 'read_bags', 'score', 'sweep']
+__all__ = ['BagOfWords', 'Bags', 'Cbow', 'Comparison', 'Extractor', 'Fusion', 'Harmonium', 'Inspection', 'Model', 'Point', 'Score', 'WordVectors', 'XbowError', 'bag', 'compare', 'evaluate', 'fuse', 'inspect', 'predict', 'read_bags', 'score', 'sweep']
 
 class Bags(_Bags):
     def save(
         self, path: PathLike, *,
+        csv_separator: str = ';',
         write_name: bool = False,
         write_time: bool = False,
         no_labels: bool = False,
         csv_header: bool = False,
-        csv_separator: str = ';',
         arff_labels: OneOrMore[str] = (),
     ) -> None:
         r"""Write the bags. Unless told otherwise, ARFF and CSV get the names, the times and the headings.
@@ -41,6 +42,8 @@ class Bags(_Bags):
         ----------
         path
             A file that ends in .arff, .csv, .libsvm, .parquet or .npz.
+        csv_separator
+            The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
         write_name
             Write each bag's name. The command's -writeName.
         write_time
@@ -49,8 +52,6 @@ class Bags(_Bags):
             Write no labels. The command's -noLabels.
         csv_header
             Start CSV files with a row of headings. The command's -csvHeader.
-        csv_separator
-            The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
         arff_labels
             The classes that an ARFF file declares. Without it, those of the codebook's training set, or else those that occur. The command's -arffLabels CLASS,....
         """
@@ -335,11 +336,11 @@ def bag(
     scheduler: str | None = None,
     codebook: ModelLike | None = None,
     codebook_encoding: str = 'utf-8',
+    csv_separator: str = ';',
     write_name: bool = False,
     write_time: bool = False,
     no_labels: bool = False,
     csv_header: bool = False,
-    csv_separator: str = ';',
     arff_labels: OneOrMore[str] = (),
     output: OneOrMore[PathLike] = (),
     save_to: PathLike | None = None,
@@ -514,6 +515,8 @@ def bag(
         Apply this codebook, or the words in this .npy file, instead of learning. What it stores wins over options. The command's -b FILE.
     codebook_encoding
         The encoding of `codebook`, for a dictionary that openXBOW wrote in another. The command's -codebookEncoding NAME.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
     write_name
         Write each bag's name. The command's -writeName.
     write_time
@@ -522,8 +525,6 @@ def bag(
         Write no labels. The command's -noLabels.
     csv_header
         Start CSV files with a row of headings. The command's -csvHeader.
-    csv_separator
-        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
     arff_labels
         The classes that an ARFF file declares. Without it, those of the codebook's training set, or else those that occur. The command's -arffLabels CLASS,....
     output
@@ -540,6 +541,42 @@ def bag(
         Classify the bags with a logistic model from LIBLINEAR. The command's -svmModel FILE.
     svm_json
         Where to write those predictions. Without it, the model's name with .json, in the current folder. The command's -oJson FILE.
+
+    """
+
+def compare(
+    inputs: Any=None, *,
+    plot: PathLike | None = None,
+    csv_separator: str = ';',
+    names: Sequence[str] = (),
+    groups: str | None = None,
+    measure: Literal['accuracy', 'uar', 'ccc', 'pearson', 'rmse'] | None = None,
+    output: PathLike | None = None,
+    table: PathLike | None = None,
+    json: PathLike | None = None,
+) -> Comparison:
+    r"""Compare systems by their predictions for the same bags, and fuse them, as `xbow compare` does.
+
+    Parameters
+    ----------
+    inputs : list or mapping
+        For each system a `Score`, a table of predictions or its file. A mapping also gives their names.
+    plot
+        Draw each system with its interval: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
+    names
+        What the table calls the systems. Without it, as their files. The command's -names NAME,....
+    groups
+        The column of the predictions whose values the test and the intervals rest on. Without it, the groups that the score kept apart, or else the recordings. The command's -groups HEADING.
+    measure
+        What to rank and test the systems by: accuracy, uar, ccc, pearson or rmse. Without it, uar or ccc. The command's -measure NAME.
+    output
+        Write the predictions of the late fusion: .csv or .parquet; - is standard output. The command's -o FILE.
+    table
+        Write the table: .csv, .md for Markdown or .tex for LaTeX. The command's -table FILE.
+    json
+        Write the figures, and how they were tested. The command's -json FILE.
 
     """
 
@@ -580,6 +617,9 @@ def evaluate(
     label_time_unit: Literal['s', 'ms'] | None = None,
     streams: Mapping[str, Mapping[str, Any]] | None = None,
     scheduler: str | None = None,
+    plot: PathLike | None = None,
+    csv_separator: str = ';',
+    positive: Any = None,
     output: PathLike | None = None,
     json: PathLike | None = None,
     groups: str | None = None,
@@ -663,8 +703,14 @@ def evaluate(
         Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
+    plot
+        With `window`, draw the predictions along each recording: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
+    positive
+        Of two classes, the one that sensitivity is about. Without it, the second in alphabetical order. The command's -positive CLASS.
     output
-        Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
+        Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard output. The command's -o FILE.
     json
         With labels, write the scores to this file. The command's -json FILE.
     groups
@@ -782,6 +828,7 @@ def inspect(
     attributes: str | None = None,
     attributes_alt: str | None = None,
     missing: Literal['refuse', 'drop', 'zero'] = 'refuse',
+    frame_step: float | None = None,
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
@@ -805,6 +852,10 @@ def inspect(
     scheduler: str | None = None,
     codebook_encoding: str = 'utf-8',
     plot: PathLike | None = None,
+    csv_separator: str = ';',
+    nearest: int = 5,
+    output: PathLike | None = None,
+    excerpts: PathLike | None = None,
 ) -> Inspection:
     r"""Describe a codebook file and measure it on frames, as `xbow inspect` does.
 
@@ -838,6 +889,8 @@ def inspect(
         Like `attributes`, for codebooks that share features: m marks a feature, and after _ each codebook lists its own, as in nm[6]_[1+2][3-5][1+6]. The command's -attributesAlt LETTERS.
     missing
         What to do about a feature cell that is empty or no finite number, and about a recording that one stream lacks: refuse, drop it, or read it as zero. The command's -missing ACTION.
+    frame_step
+        Give frames without a time the times 0, S, 2S... within each name. The command's -frameStep S.
     features
         Make the frames from recordings, images, videos or texts: by compare, egemaps, mfcc, daisy, sift, a pretrained model as hf:NAME or hf:FOLDER, or a file of word vectors. The command's -features KIND.
     layer
@@ -883,7 +936,15 @@ def inspect(
     codebook_encoding
         The encoding of `codebook`, for a dictionary that openXBOW wrote in another. The command's -codebookEncoding NAME.
     plot
-        Draw a map of the words and, with `inputs`, their usage: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+        Draw a map of the words and, with `inputs`, their usage and for images their nearest patches: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
+    nearest
+        With `inputs`, find this many frames for each word. The command's -nearest N.
+    output
+        Write each word's nearest frames: .csv or .parquet; - is standard output. The command's -o FILE.
+    excerpts
+        Write a WAV file for each word, with the sound around its nearest frames. The command's -excerpts FOLDER.
 
     """
 
@@ -924,6 +985,9 @@ def predict(
     label_time_unit: Literal['s', 'ms'] | None = None,
     streams: Mapping[str, Mapping[str, Any]] | None = None,
     scheduler: str | None = None,
+    plot: PathLike | None = None,
+    csv_separator: str = ';',
+    positive: Any = None,
     output: PathLike | None = None,
     json: PathLike | None = None,
     groups: str | None = None,
@@ -931,7 +995,8 @@ def predict(
 ) -> pl.DataFrame:
     r"""Apply a model that `score` has saved, as `xbow predict` does.
 
-    Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` with each class.
+    Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` and
+    `probability_` with each class.
     A few bags that are unlike all training bags get no prediction, and an input that has mostly such is refused.
 
     Parameters
@@ -1010,8 +1075,14 @@ def predict(
         Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
+    plot
+        With `window`, draw the predictions along each recording: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
+    positive
+        Of two classes, the one that sensitivity is about. Without it, the second in alphabetical order. The command's -positive CLASS.
     output
-        Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
+        Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard output. The command's -o FILE.
     json
         With labels, write the scores to this file. The command's -json FILE.
     groups
@@ -1147,6 +1218,7 @@ def score(
     label_time_unit: Literal['s', 'ms'] | None = None,
     streams: Mapping[str, Mapping[str, Any]] | None = None,
     scheduler: str | None = None,
+    positive: Any = None,
     groups: str | Iterable[Any] | None = None,
     task: Literal['classes', 'numbers'] | None = None,
     classifier: Any = None,
@@ -1155,6 +1227,7 @@ def score(
     sizes: OneOrMore[int] = (),
     each_assignments: OneOrMore[int] = (),
     plot: PathLike | None = None,
+    csv_separator: str = ';',
     train: Any = None,
     test: Any = None,
     devel: Any = None,
@@ -1331,6 +1404,8 @@ def score(
         Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
+    positive
+        Of two classes, the one that sensitivity is about. Without it, the second in alphabetical order. The command's -positive CLASS.
     task
         What the labels are: classes or numbers. Without it, numbers if any has a fraction. The command's -task KIND.
     classifier
@@ -1345,10 +1420,12 @@ def score(
         The values of `assignments` to try, for all codebooks alike. The command's -assignments N,....
     plot
         Draw the confusion matrix, or the predictions against the labels: .png, .svg or .pdf. Needs the plot extra. The command's -plot FILE.
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
     devel
         A development set, in the same form. Every choice is made on it, and it then joins the training set for `test` and `save_to`. The command's -devel PATH ....
     output
-        Write each bag's prediction and scores: .csv or .parquet; - is standard output. The command's -o FILE.
+        Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard output. The command's -o FILE.
     save_to
         Save the whole chain, fitted on all training data, for xbow predict. The command's -B FILE.
     json
@@ -1434,6 +1511,7 @@ def sweep(
     label_time_unit: Literal['s', 'ms'] | None = None,
     streams: Mapping[str, Mapping[str, Any]] | None = None,
     scheduler: str | None = None,
+    positive: Any = None,
     groups: str | Iterable[Any] | None = None,
     task: Literal['classes', 'numbers'] | None = None,
     classifier: Any = None,
@@ -1441,11 +1519,11 @@ def sweep(
     costs: OneOrMore[float] | None = None,
     sizes: OneOrMore[int] = (),
     each_assignments: OneOrMore[int] = (),
+    csv_separator: str = ';',
     write_name: bool = False,
     write_time: bool = False,
     no_labels: bool = False,
     csv_header: bool = False,
-    csv_separator: str = ';',
     arff_labels: OneOrMore[str] = (),
     partitions: Any = (),
     output: PathLike | None = None,
@@ -1612,6 +1690,8 @@ def sweep(
         Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
+    positive
+        Of two classes, the one that sensitivity is about. Without it, the second in alphabetical order. The command's -positive CLASS.
     groups
         A column of the labels or the input, or name. Bags with one value there stay in one fold. Without it, those that share a recording, or a speaker, subject or participant. The command's -groups HEADING.
     task
@@ -1626,6 +1706,8 @@ def sweep(
         The values of `size` to try, for all codebooks alike. The command's -sizes N,....
     each_assignments
         The values of `assignments` to try, for all codebooks alike. The command's -assignments N,....
+    csv_separator
+        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
     write_name
         Write each bag's name. The command's -writeName.
     write_time
@@ -1634,8 +1716,6 @@ def sweep(
         Write no labels. The command's -noLabels.
     csv_header
         Start CSV files with a row of headings. The command's -csvHeader.
-    csv_separator
-        The separator in CSV files; \t is a tab. The command's -csvSep TEXT.
     arff_labels
         The classes that an ARFF file declares. Without it, those of the codebook's training set, or else those that occur. The command's -arffLabels CLASS,....
     output

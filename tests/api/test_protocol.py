@@ -161,7 +161,7 @@ def test_the_best_of_a_grid_is_called_optimistic():
     [best] = [point for point in points if point.score.is_optimistic]
     assert best.score.measures["uar"] == max(point.score.measures["uar"] for point in points)
     same = score(FRAMES, test=frames, labels=labels, size=best.size, costs=[1])
-    assert best.score.to_dict() == same.to_dict() | {"is_optimistic": True}
+    assert best.score.to_dict() == same.to_dict() | {"is_optimistic": True, "options": best.score.options}
 
 
 def test_chance_is_as_low_as_noise_when_people_are_left_out():

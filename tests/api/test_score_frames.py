@@ -105,7 +105,7 @@ def test_the_command_reports_its_protocol_and_writes_its_files(xbow):
         "4 values of speaker, one left out",
         "each fold's training part alone",
         "no interval",
-        "mean and deviation",
+        "baseline",
     ):
         assert words in report
     found = json.loads(Path("s.json").read_text())
@@ -114,7 +114,7 @@ def test_the_command_reports_its_protocol_and_writes_its_files(xbow):
     assert (
         Path("p.csv")
         .read_text()
-        .startswith("name;fold;label;prediction;score_x;score_y;probability_x;probability_y\n0-0-0;1;x;")
+        .startswith("name;fold;label;prediction;score_x;score_y;probability_x;probability_y;group\n0-0-0;1;x;")
     )
     assert xbow("-i frames.parquet -l labels.csv -label mood -b model -o -").out == (
         xbow("-i frames.parquet -l labels.csv -label mood -standardizeBy speaker -size 4 -c kmeans++ -o -").out

@@ -17,8 +17,9 @@ from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_labels, typed
 from xbow.core.options import documented, names_of
 from xbow.engine.labels import Labels
+from xbow.evaluation.details import confusion_of
 from xbow.evaluation.metrics import Figures, evaluate
-from xbow.evaluation.report import confusion_of, sentence
+from xbow.evaluation.report import sentence
 from xbow.evaluation.scoring import quiet_solvers
 from xbow.evaluation.targets import Label, check_not_leaked, chosen_label
 from xbow.harmonium.model import HarmoniumModel, Views
@@ -156,7 +157,7 @@ def fuse(**options: Any) -> Fusion:
             truth, guesses = (cells.to_numpy()[is_scored].astype(str) for cells in (samples.label.cells, predicted))
             measures = evaluate(truth, guesses)
             if asked.json:
-                write_json(staging, os.fspath(asked.json), measures | confusion_of(truth, guesses))
+                write_json(staging, asked.json, lambda: measures | confusion_of(truth, guesses))
     if written:
         log.info(f"{len(hidden):,} samples, {hidden.shape[1]} units; wrote {', '.join(written)}")
     predictions = None if predicted is None else typed(predicted, samples.label.type).to_list()

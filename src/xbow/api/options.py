@@ -41,18 +41,8 @@ LEARNING = names_of(Settings) - names_of(ColumnOptions) - {"window", "frame_step
 
 
 @with_options
-class WritingOptions(Options):
-    # fmt: off
-    write_name: bool = option(False, "-writeName", "Output", "Write each bag's name.")
-    write_time: bool = option(
-        False, "-writeTimeStamp", "Output", "Write each window's centre, or each segment's start and end.")
-    no_labels: bool = option(False, "-noLabels", "Output", "Write no labels.")
-    csv_header: bool = option(False, "-csvHeader", "Output", "Start CSV files with a row of headings.")
+class SeparatorOptions(Options):
     csv_separator: str = option(";", "-csvSep", "Output", r"The separator in CSV files; \t is a tab.", "TEXT")
-    arff_labels: OneOrMore[str] = option(
-        (), "-arffLabels", "Output", "The classes that an ARFF file declares. Without it, those of the codebook's "
-        "training set, or else those that occur.", "CLASS", listed=True)
-    # fmt: on
 
     @property
     def separator(self) -> str:
@@ -65,6 +55,23 @@ class WritingOptions(Options):
             raise XbowError(
                 f"{flag('-csvSep')} {shown(self.csv_separator)} could be part of a cell. Use ; or , or \\t."
             )
+
+
+@with_options
+class WritingOptions(SeparatorOptions):
+    # fmt: off
+    write_name: bool = option(False, "-writeName", "Output", "Write each bag's name.")
+    write_time: bool = option(
+        False, "-writeTimeStamp", "Output", "Write each window's centre, or each segment's start and end.")
+    no_labels: bool = option(False, "-noLabels", "Output", "Write no labels.")
+    csv_header: bool = option(False, "-csvHeader", "Output", "Start CSV files with a row of headings.")
+    arff_labels: OneOrMore[str] = option(
+        (), "-arffLabels", "Output", "The classes that an ARFF file declares. Without it, those of the codebook's "
+        "training set, or else those that occur.", "CLASS", listed=True)
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
         classes = as_list(self.arff_labels)
         if "" in classes or "?" in classes or len(set(classes)) < len(classes):
             raise XbowError(f"{flag('-arffLabels')} takes different classes, without ?; found {','.join(classes)}.")
@@ -119,7 +126,15 @@ class BagOptions(WritingOptions, CodebookOptions):
 
 
 @with_options
-class ScoringOptions(Options):
+class PositiveOptions(Options):
+    positive: Any = option(
+        None, "-positive", "Model", "Of two classes, the one that sensitivity is about. Without it, the second in "
+        "alphabetical order.", "CLASS", object,
+    )  # fmt: skip
+
+
+@with_options
+class ScoringOptions(PositiveOptions):
     # fmt: off
     groups: str | Iterable[Any] | None = option(
         None, "-groups", "Model", "A column of the labels or the input, or name. Bags with one value there stay in one "
@@ -207,7 +222,7 @@ class PlotOptions(Options):
 
 
 @with_options
-class ScoreOptions(PlotOptions, GridOptions):
+class ScoreOptions(SeparatorOptions, PlotOptions, GridOptions):
     # fmt: off
     train: Any = option(
         None, "-train", "Files", "Instead of frames, the bags to learn from: .arff, .csv, .libsvm, .parquet or .npz.",
@@ -222,7 +237,8 @@ class ScoreOptions(PlotOptions, GridOptions):
         None, "-folds", "Files", "Instead of -test, cross-validate: with N folds, or with those that a column of the "
         "labels or the input gives. As many folds as groups leaves one out.", "N|HEADING", object)
     output: PathLike | None = option(
-        None, "-o", "Output", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
+        None, "-o", "Output", "Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard "
+        "output.", "FILE")
     save_to: PathLike | None = option(
         None, "-B", "Output", "Save the whole chain, fitted on all training data, for xbow predict.", "FILE")
     json: PathLike | None = option(None, "-json", "Output", "Also write the scores to this file.", "FILE")
@@ -252,7 +268,7 @@ class ScoreOptions(PlotOptions, GridOptions):
 
 
 @with_options
-class PredictOptions(CodebookOptions):
+class PredictOptions(PositiveOptions, SeparatorOptions, PlotOptions, CodebookOptions):
     unused = LEARNING | {"codebook_encoding"}
     # fmt: off
     codebook: ModelLike | None = option(
@@ -261,26 +277,69 @@ class PredictOptions(CodebookOptions):
         None, "-l", "Files", "The segments to predict, the groups of -standardizeBy, or labels to score the "
         "predictions by.", "PATH", object, many=True)
     output: PathLike | None = option(
-        None, "-o", "Files", "Write each bag's prediction and scores: .csv or .parquet; - is standard output.", "FILE")
+        None, "-o", "Files", "Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard "
+        "output.", "FILE")
     json: PathLike | None = option(None, "-json", "Output", "With labels, write the scores to this file.", "FILE")
     groups: str | None = option(
         None, "-groups", "Model", "With labels, the column whose values the interval rests on, as for xbow score.",
         "HEADING")
     any_input: bool = option(
         False, "-anyInput", "Model", "Also predict bags that are unlike those that the model was trained on.")
+    plot: PathLike | None = option(
+        None, "-plot", "Output", "With -t, draw the predictions along each recording: .png, .svg or .pdf. Needs the "
+        "plot "
+        "extra.", "FILE")
     # fmt: on
 
 
 @with_options
-class InspectOptions(PlotOptions, CodebookOptions):
-    unused = LEARNING | {"window", "frame_step"}
+class CompareOptions(SeparatorOptions, PlotOptions):
+    # fmt: off
+    inputs: Any = option(
+        None, "-i", "Files", "The systems' predictions for the same bags, as -o of xbow score or predict writes them. "
+        "If they come first, they need no -i.", "PATH", object, many=True, required=True)
+    names: Sequence[str] = option(
+        (), "-names", "Files", "What the table calls the systems. Without it, as their files.", "NAME", listed=True)
+    groups: str | None = option(
+        None, "-groups", "Model", "The column of the predictions whose values the test and the intervals rest on. "
+        "Without it, the groups that the score kept apart, or else the recordings.", "HEADING")
+    measure: Literal["accuracy", "uar", "ccc", "pearson", "rmse"] | None = option(
+        None, "-measure", "Model", "What to rank and test the systems by: accuracy, uar, ccc, pearson or rmse. Without "
+        "it, uar or ccc.", "NAME", choices=("accuracy", "uar", "ccc", "pearson", "rmse"))
+    output: PathLike | None = option(
+        None, "-o", "Output", "Write the predictions of the late fusion: .csv or .parquet; - is standard output.",
+        "FILE")
+    table: PathLike | None = option(
+        None, "-table", "Output", "Write the table: .csv, .md for Markdown or .tex for LaTeX.", "FILE")
+    json: PathLike | None = option(None, "-json", "Output", "Write the figures, and how they were tested.", "FILE")
+    plot: PathLike | None = option(
+        None, "-plot", "Output", "Draw each system with its interval: .png, .svg or .pdf. Needs the plot extra.",
+        "FILE")
+    # fmt: on
+
+    def check(self) -> None:
+        super().check()
+        if self.table and os.path.splitext(self.table)[1].lower() not in (".csv", ".md", ".tex"):
+            raise XbowError(f"{self.table}: unknown format for the table. End the name in .csv, .md or .tex.")
+
+
+@with_options
+class InspectOptions(SeparatorOptions, PlotOptions, CodebookOptions):
+    unused = LEARNING | {"window"}
     # fmt: off
     codebook: ModelLike | None = option(
         None, "-b", "Files", "The codebook, xbow's or openXBOW's. If it comes first, it needs no -b.", "FILE", object,
         required=True)
     plot: PathLike | None = option(
-        None, "-plot", "Output", "Draw a map of the words and, with -i, their usage: .png, .svg or .pdf. Needs the "
-        "plot extra.", "FILE")
+        None, "-plot", "Output", "Draw a map of the words and, with -i, their usage and for images their nearest "
+        "patches: .png, .svg or .pdf. Needs the plot extra.", "FILE")
+    nearest: int = option(
+        5, "-nearest", "Output", "With -i, find this many frames for each word.", "N", int, low=1, high=100)
+    output: PathLike | None = option(
+        None, "-o", "Output", "Write each word's nearest frames: .csv or .parquet; - is standard output.", "FILE")
+    excerpts: PathLike | None = option(
+        None, "-excerpts", "Output", "Write a WAV file for each word, with the sound around its nearest frames.",
+        "FOLDER")
     # fmt: on
 
 

@@ -7,17 +7,26 @@ import numpy as np
 import polars as pl
 
 from xbow.api.options import ModelLike, PredictOptions
-from xbow.api.running import applied_model, paths_of, scoring_needs, timed_as_learned, working, write_json
+from xbow.api.running import (
+    applied_model,
+    paths_of,
+    scoring_needs,
+    timed_as_learned,
+    working,
+    write_json,
+    write_picture,
+    write_table,
+)
 from xbow.core import log
-from xbow.core.bags import BagBatches, column_headed, label_columns
-from xbow.core.errors import XbowError, advice, counted, flag, shown
+from xbow.core.bags import GIVEN_GROUPS, BagBatches, column_headed, label_columns
+from xbow.core.errors import XbowError, advice, counted, flag, import_extra, shown
 from xbow.core.labels import UNKNOWN
 from xbow.core.options import documented
 from xbow.encoding.predictor import Predictor, prediction_table
 from xbow.engine.corpus import Corpus
 from xbow.evaluation.misfits import are_blank, judged, misfits_of
 from xbow.io.staging import Staging, check_outputs
-from xbow.io.writers.tables import table_format, table_writer
+from xbow.io.writers.tables import table_format
 from xbow.reading.inputs import find_inputs
 from xbow.schema.headings import is_label, say_something
 
@@ -31,7 +40,8 @@ NO_LABELS = f"A score needs labels, and the input has none. Give them with {flag
 def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: Any) -> pl.DataFrame:
     """Apply a model that `score` has saved, as `xbow predict` does.
 
-    Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` with each class.
+    Returns a polars table: name, times, the label if there is one, `prediction`, and `score_` and
+    `probability_` with each class.
     A few bags that are unlike all training bags get no prediction, and an input that has mostly such is refused.
 
     Parameters
@@ -79,9 +89,10 @@ def evaluate(codebook: ModelLike | None = None, inputs: Any = None, **options: A
 
 def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame, "Score | None"]:
     """Return the predictions and, if it is wanted and there are labels, their score. Write what is asked for."""
-    written = paths_of(asked.output, asked.json)
+    written = paths_of(asked.output, asked.json, asked.plot)
     for path in paths_of(asked.output):
         table_format(path)
+    picture = import_extra("xbow.evaluation.score_picture", "plot") if asked.plot else None
     with Staging() as staging, working(asked.threads, asked.scheduler) as runner:
         model = applied_model(asked)
         stored = paths_of(asked.codebook)
@@ -91,6 +102,10 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
                 f"score, and keep it with {flag('-B')}."
             )
         timed = timed_as_learned(asked, model)
+        if picture and not timed.window:
+            raise XbowError(
+                f"{flag('-plot')} draws the windows of a recording. Give them, as in {advice('-t', '2', '0.1')}."
+            )
         found = find_inputs(timed, runner, model, needs=scoring_needs(asked.groups), skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
         corpus = found.read(needs_frames=bool(predictor.domains)).listed()
@@ -112,14 +127,16 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
         score = None
         if label is not None and has_labels and (with_score or asked.json):
-            score = replace(_score(corpus, label, guesses, predictor, asked), predictions=table)
-        for path in paths_of(asked.output):
-            with table_writer(staging, path) as add:
-                add(table)
-        for path in paths_of(asked.json):
-            if score is None:
-                raise XbowError(NO_LABELS)
-            write_json(staging, path, score.to_dict())
+            score = _score(corpus, label, guesses, predictor, asked)
+            table = table.hstack(score.predictions.select(pl.col(f"^{GIVEN_GROUPS}$")).get_columns())
+            score = replace(score, predictions=table, options=asked.as_given())
+        write_table(staging, asked.output, table, asked.separator)
+        if score:
+            write_json(staging, asked.json, score.to_dict)
+        elif asked.json:
+            raise XbowError(NO_LABELS)
+        if picture:
+            write_picture(staging, asked.plot, picture.along_recordings(table, predictor.heading))
     log.info(
         counted(len(table) - int(is_unlike.sum()), "prediction") + (f"; wrote {', '.join(written)}" if written else "")
     )
@@ -145,6 +162,7 @@ def _label(bags: BagBatches, heading: str, *, is_chosen: bool) -> pl.Series | No
 def _score(
     corpus: Corpus, label: pl.Series, guesses: pl.DataFrame, predictor: Predictor, asked: PredictOptions
 ) -> "Score":
+    from xbow.evaluation.details import positive_of
     from xbow.evaluation.measuring import Predicted, measured
     from xbow.evaluation.metrics import constant_of
     from xbow.evaluation.protocol import Labelled, Rules, scored_partition
@@ -153,6 +171,13 @@ def _score(
     trained = np.array(predictor.classes or [0.0])
     part = scored_partition(Labelled(corpus.origin, corpus.index, corpus.labels), Rules(number, asked.groups), trained)
     constant = constant_of(part.targets.labels) if predictor.constant is None else predictor.constant
-    score = measured(part, Predicted(guesses, [], constant), None, trained, predictor.label_type)
+    score = measured(
+        part,
+        Predicted(guesses, [], constant),
+        None,
+        trained,
+        predictor.label_type,
+        positive_of(predictor.classes, asked.positive),
+    )
     unknown = "not known. A saved model does not list the recordings and the people that it was trained on"
     return replace(score, n_train=None, kept_apart=unknown, codebook_saw="the saved model's training set")

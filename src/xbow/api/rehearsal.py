@@ -45,7 +45,7 @@ _ADVICE = re.compile(r"`(-\w+) ([^`]+)`")
 
 def rules_of(asked: ScoreOptions, label: object = None) -> Rules:
     """`label` is the option, unless the reading has applied it."""
-    return Rules(label, asked.groups, asked.task, asked.folds, asked.seed % 2**32)
+    return Rules(label, asked.groups, asked.task, asked.folds, asked.seed % 2**32, asked.positive)
 
 
 def rehearse(asked: ScoreOptions, found: Inputs) -> None:

@@ -2,12 +2,14 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 
 from xbow.api.options import CodebookOptions, PathLike
 from xbow.core import log
@@ -22,6 +24,7 @@ from xbow.encoding.words import WordEncoding, fewest_columns, with_recipe
 from xbow.engine.blocks import Runner
 from xbow.engine.thread_runner import ThreadRunner
 from xbow.io.staging import Staging
+from xbow.io.writers.tables import table_writer
 from xbow.kernels.parallel import threads
 from xbow.model import Model
 from xbow.reading.inputs import check_spare_values
@@ -157,9 +160,24 @@ def _for_centres(pipeline: Pipeline, settings: Settings) -> Pipeline:
     return replace(pipeline, encodings=(encoding,), bag_steps=(Log(),) * settings.log)
 
 
-def write_json(staging: Staging, path: str, record: dict[str, Any]) -> None:
-    with staging.open(path) as file:
-        file.write(f"{json.dumps(record, indent=2)}\n".encode())
+def write_json(staging: Staging, path: PathLike | None, record: Callable[[], dict[str, Any]]) -> None:
+    """Like the next, it does nothing without a path."""
+    for own in paths_of(path):
+        with staging.open(own) as file:
+            file.write(f"{json.dumps(record(), indent=2)}\n".encode())
+
+
+def write_table(staging: Staging, path: PathLike | None, table: pl.DataFrame, separator: str) -> None:
+    for own in paths_of(path):
+        with table_writer(staging, own, separator=separator) as add:
+            add(table)
+
+
+def write_picture(staging: Staging, path: PathLike | None, figure: Any) -> None:
+    for own in paths_of(path):
+        # A name or a term may need a glyph that the font lacks.
+        with staging.open(own) as file, warnings.catch_warnings(action="ignore", category=UserWarning):
+            figure.savefig(file, format=own.rpartition(".")[2].lower(), dpi=110)
 
 
 def write_model(staging: Staging, path: PathLike, model: Model) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from xbow.api.options import GridOptions, ScoreOptions
 from xbow.api.rehearsal import check_complete, rehearse, rules_of
-from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model
+from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model, write_picture, write_table
 from xbow.core import log
 from xbow.core.arrays import stacked
 from xbow.core.bags import BagBatches
@@ -30,7 +30,7 @@ from xbow.evaluation.selection import Search
 from xbow.evaluation.targets import check_not_leaked
 from xbow.io.paths import is_paths
 from xbow.io.staging import Staging, check_outputs
-from xbow.io.writers.tables import table_format, table_writer
+from xbow.io.writers.tables import table_format
 from xbow.kernels.parallel import n_cores
 from xbow.model import Model
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
@@ -95,16 +95,13 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
             result = _score_frames(asked, kinds, runner, written, with_model=with_model or bool(asked.save_to))
         else:
             result = _score_bag_files(asked, kinds, written)
+        result = replace(result, options=asked.as_given(), seed=asked.seed)
         if asked.save_to:
             write_model(staging, asked.save_to, result.model)
-        if asked.output:
-            with table_writer(staging, os.fspath(asked.output)) as add:
-                add(result.predictions)
-        if asked.json:
-            write_json(staging, os.fspath(asked.json), result.to_dict())
-        if picture and asked.plot:
-            with staging.open(path := os.fspath(asked.plot)) as file:
-                picture.draw(file, path, result)
+        write_table(staging, asked.output, result.predictions, asked.separator)
+        write_json(staging, asked.json, result.to_dict)
+        if picture:
+            write_picture(staging, asked.plot, picture.of_score(result))
     if written:
         log.info(f"wrote {', '.join(written)}")
     return result

@@ -195,7 +195,7 @@ def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[..., "Score
 
     listed = [corpus.listed() for corpus in corpora[:2]]
     train, test = (Labelled(own.origin, own.index, own.labels) for own in listed)
-    protocol = protocol_of(train, None, test, Rules(None, asked.groups, asked.task))
+    protocol = protocol_of(train, None, test, Rules(None, asked.groups, asked.task, positive=asked.positive))
     search = search_of(asked, protocol)
     if not (protocol.test and len(protocol.test.rows)):
         raise XbowError(f"{flag('-score')} needs labels, and {test.origin} has none. Give them with {flag('-l')}.")
@@ -204,6 +204,7 @@ def _scoring(corpora: list[Corpus], asked: SweepOptions) -> Callable[..., "Score
     def score_of(bags: Sequence[BagBatches], settings: Mapping[str, Settings]) -> "Score":
         outcome = scoring.run(protocol, scoring.of_bags(stacked([own.values for own in bags[:2]])), search)
         score = scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, listed[0]))
+        score = replace(score, options=asked.as_given(), seed=asked.seed)
         return score.with_method(as_options(listed[0], settings), search.classifier)
 
     return score_of

@@ -14,7 +14,7 @@ from xbow.core.errors import XbowError
 from xbow.core.options import Options, Parameter, as_list, option, parameters, with_options
 from xbow.core.settings import SINGLE
 
-OUTPUTS = ("output", "save_to", "units_to", "svm_json", "json")
+OUTPUTS = ("output", "save_to", "units_to", "svm_json", "json", "table")
 TOPICS = (
     "Files",
     "Columns",

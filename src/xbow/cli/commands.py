@@ -15,7 +15,7 @@ def bag(**options: Any) -> None:
 
     An option shown with ,... takes a value for each numeric codebook, and its last value repeats.
 
-    Other commands, each with its own -h: xbow sweep, score, predict, inspect, extract, embed and harmonium.
+    Other commands, each with its own -h: xbow sweep, score, predict, compare, inspect, extract, embed and harmonium.
     """
     xbow.bag(with_bags=False, **options)
 
@@ -34,8 +34,9 @@ def sweep(**options: Any) -> None:
 def score(**options: Any) -> None:
     """Say how well a linear model predicts the labels, from frames with -i or from bags with -train.
 
-    With -i, every step is learned inside each fold. Classes get a linear SVM, with accuracy, unweighted average recall
-    (UAR) and the confusion matrix. Numbers get ridge regression, with the concordance correlation (CCC).
+    With -i, every step is learned inside each fold. Without an option on scaling, words, encoding or weighting, the
+    bags are made by the default recipe, which is that of -auto. Classes get accuracy, unweighted average recall (UAR)
+    and the confusion matrix, and numbers the concordance correlation (CCC).
     """
     click.echo(xbow.score(with_model=False, **options), err=uses_standard_output(options))
 
@@ -47,20 +48,30 @@ def predict(**options: Any) -> None:
     """
     from xbow.api.predict import predicted
 
-    if not options.keys() & {"output", "json", "labels"}:
+    if not options.keys() & {"output", "json", "labels", "plot"}:
         raise XbowError("-o is missing. Give it, or -l for a score, or -h for help.")
     if score := predicted(declared.PredictOptions.of(options), with_score=True)[1]:
         click.echo(score, err=uses_standard_output(options))
-    elif "output" not in options:
+    elif not options.keys() & {"output", "plot"}:
         raise XbowError("There are no labels to score by. Give them with -l, or -o for the predictions.")
+
+
+def compare(**options: Any) -> None:
+    """Compare systems by their predictions for the same bags, and fuse them.
+
+    The table has each system's measures with their intervals, and its difference from the best with a paired test.
+    Its last row is the late fusion of all, with equal weights.
+    """
+    click.echo(xbow.compare(**options), err=uses_standard_output(options))
 
 
 def inspect(**options: Any) -> None:
     """Say in plain words what a codebook file holds.
 
     With -i, also measure how those frames use the words, which words they never use, and the quantisation error.
+    Each word's nearest frames are listed, and can be drawn as patches of images or written as excerpts of sound.
     """
-    click.echo(xbow.inspect(**options))
+    click.echo(xbow.inspect(**options), err=uses_standard_output(options))
 
 
 def extract(**options: Any) -> None:
@@ -125,8 +136,9 @@ COMMANDS = {
         score,
         declared.ScoreOptions,
         """
-        xbow score -i frames.parquet -l labels.csv -label emotion -groups speaker -folds 10 -size 100 -log -B model
-        xbow score -i recordings/ -features hf:openai/whisper-base -l labels.csv -size 8 -encode vlad -folds 10
+        xbow score -i recordings/ -features compare -labelFromFolder -folds 10 -B model
+        xbow score -i recordings/ -features hf:openai/whisper-base -l labels.csv -folds 10 -o predictions.csv
+        xbow score -i frames.parquet -l labels.csv -label emotion -groups speaker -folds 10 -size 100 -log
         xbow score -i train.csv -test test.csv -l labels.csv -sizes 50,200 -o predictions.csv
         xbow score -i train.csv -devel devel.csv -test test.csv -l labels.csv -sizes 50,200
         xbow score -train train.arff -test test.arff -json scores.json
@@ -139,7 +151,17 @@ COMMANDS = {
         xbow predict -b model -i new.parquet -o predictions.csv
         xbow predict -b model -i new.wav -o -
         xbow predict -b model -i other_corpus/ -l labels.csv
+        xbow predict -b model -i long.wav -t 2 0.1 -plot long.png
         """,
+    ),
+    "compare": Command(
+        compare,
+        declared.CompareOptions,
+        """
+        xbow compare mfcc.csv compare.csv whisper.csv
+        xbow compare audio.csv text.csv -table results.tex -plot results.pdf -o fused.csv
+        """,
+        leading="-i",
     ),
     "inspect": Command(
         inspect,
@@ -147,6 +169,7 @@ COMMANDS = {
         """
         xbow inspect book
         xbow inspect book -i test.csv -plot book.png
+        xbow inspect model -i recordings/ -excerpts words/
         """,
         needed="codebook",
         leading="-b",

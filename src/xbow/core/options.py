@@ -15,6 +15,7 @@ from xbow.core.errors import FIELDS, XbowError, advice, as_parameters, flag, nea
 T = TypeVar("T")
 
 LARGEST_NUMBER = 1e38  # values end up as float32
+LONGEST_LISTED = 10  # a longer list of values is data, which a record of options must not give away
 
 
 @dataclass(eq=False)
@@ -147,6 +148,10 @@ class Options:
         """Return the options that have another value than their default."""
         return {name: getattr(self, name) for name, _, _ in parameters(self) if self.changes(name)}
 
+    def as_given(self) -> dict[str, Any]:
+        """Return the options that were given, as JSON can hold them. Data in memory is named by its type."""
+        return {name: _plain(value, name == "streams") for name, value in vars(self).items() if name in self.given}
+
     def check(self) -> None:
         """Refuse values out of range, and options that exclude each other."""
         for name, declared, default in parameters(self):
@@ -163,6 +168,18 @@ class Options:
         value = getattr(self, name)
         default = getattr(type(self), name)
         return value is not default and (default is None or as_list(value) != as_list(default))
+
+
+def _plain(value: Any, has_options: bool = False) -> Any:
+    if isinstance(value, str | os.PathLike):
+        return str(value)
+    if value is None or isinstance(value, bool | Real):
+        return getattr(value, "item", lambda: value)()  # of numpy
+    if isinstance(value, Mapping) and has_options:
+        return {name: _plain(own, name not in ("inputs", "labels")) for name, own in value.items()}
+    if isinstance(value, list | tuple) and (len(value) <= LONGEST_LISTED or isinstance(value[0], os.PathLike)):
+        return list(map(_plain, value))
+    return f"<{type(value).__name__}>"
 
 
 def rivals(options: Any) -> list[tuple[str, str]]:

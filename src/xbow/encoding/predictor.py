@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Predictor:
     constant: str | float | None = None  # the training labels' commonest class or their mean, if that is known
     domains: Mapping[str, Domain] = field(default_factory=dict)  # of each numeric stream, if they are known
     calibration: Calibration | None = None
+    telling: Sequence[Sequence[int]] = ()  # the columns that speak most for each class, or for low and high numbers
 
     @property
     def title(self) -> str:
@@ -77,13 +79,14 @@ class Predictor:
             "constant": self.constant,
             "domains": {name: domain._asdict() for name, domain in self.domains.items()} or None,
             "calibration": self.calibration and self.calibration._asdict(),
+            "telling": self.telling or None,
         }
         yield f"xbow;predictor;{json.dumps(about | {key: value for key, value in more.items() if value is not None})}"
         yield np.column_stack([self.intercepts, self.weights])
 
     @classmethod
     def read(cls, text: str, lines: Lines, n_columns: int) -> "Predictor":
-        classes, *others = lines.json(text, "a valid value for predictor", _about)
+        classes, *others = lines.json(text, "a valid value for predictor", partial(_about, n_columns))
         rows = lines.matrix(len(classes) or 1, 1 + n_columns, "weights", dtype=pl.Float64)
         return cls(classes, rows[:, 1:].copy(), rows[:, 0], *others)
 
@@ -100,7 +103,7 @@ class Predictor:
             )
 
 
-def _about(value: Any) -> tuple[Any, ...]:
+def _about(n_columns: int, value: Any) -> tuple[Any, ...]:
     window = None if value["t"] is None else (float(value["t"][0]), float(value["t"][1]))
     label_type = value.get("type", "text")
     LABEL_TYPES[label_type]  # an unknown one is an error
@@ -113,7 +116,18 @@ def _about(value: Any) -> tuple[Any, ...]:
         calibration = Calibration(
             float(stored["slope"]), np.array(stored["offsets"], float).reshape(len(classes)).tolist()
         )
-    return classes, str(value["label"]), label_type, window, float(value["labelDelay"]), constant, domains, calibration
+    telling = [[range(n_columns)[column] for column in own] for own in value.get("telling", ())]
+    return (
+        classes,
+        str(value["label"]),
+        label_type,
+        window,
+        float(value["labelDelay"]),
+        constant,
+        domains,
+        calibration,
+        telling,
+    )
 
 
 def by_class(prefix: str, classes: Sequence[str], values: Floats) -> list[pl.Series]:

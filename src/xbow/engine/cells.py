@@ -30,7 +30,9 @@ def in_cells(stream: Stream, bounds: Floats) -> tuple[KeptBlocks, Edges, Ranges]
 
     A bag lasts from its first frame to its last. Frames without times count in their order.
     """
-    blocks = stream.blocks if stream.has_times else _numbered(stream.blocks)
+    blocks = (
+        stream.blocks if stream.has_times else stream.blocks.changed(partial(_numbered, frames_before(stream.blocks)))
+    )
     firsts, lasts = _extents(blocks, stream)
     lengths = (lasts - firsts)[:, None, None]
     # A frame on an edge, as one often is, belongs to both cells whatever the rounding.
@@ -65,19 +67,24 @@ def _merged(keys: Ints, lows: Floats, highs: Floats) -> tuple[Ints, Floats, Floa
     return keys[order[starts]], np.minimum.reduceat(lows[order], starts), np.maximum.reduceat(highs[order], starts)
 
 
-def _numbered(blocks: KeptBlocks) -> KeptBlocks:
+def frames_before(blocks: KeptBlocks) -> list[Ints]:
+    """Return for each block how many frames its recordings have had before it."""
     n_seen = np.zeros(len(blocks.index), int)
     n_before = []
     for ids, counts in zip(blocks.ids, blocks.map("counting", _counts), strict=True):
         n_before.append(n_seen[ids])
         n_seen[ids] += counts
-    return blocks.changed(partial(_with_numbers, n_before))
+    return n_before
 
 
 def _counts(block: Frames) -> Ints:
     return np.bincount(block.recordings, minlength=len(block.names))
 
 
-def _with_numbers(n_before: list[Ints], block: Frames) -> Frames:
-    numbers = n_before[block.number][block.recordings] + places_in_groups(block.recordings)
-    return replace(block, times=numbers.astype(np.float32))
+def frame_numbers(block: Frames, n_before: Ints) -> Ints:
+    """Count each recording's frames from 0."""
+    return n_before[block.recordings] + places_in_groups(block.recordings)
+
+
+def _numbered(n_before: list[Ints], block: Frames) -> Frames:
+    return replace(block, times=frame_numbers(block, n_before[block.number]).astype(np.float32))

@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from xbow.core.arrays import Floats, Ints
+from xbow.core.cells import printable
 from xbow.core.errors import XbowError, counted, for_command, shown, some
 from xbow.core.frames import Frames
 from xbow.core.intake import spelled
 from xbow.core.layout import Positions
 from xbow.encoding.pca import Pca
 from xbow.encoding.pipeline import Pipeline
+from xbow.encoding.predictor import Predictor
 from xbow.encoding.step import Encoding, NumericEncoding
 from xbow.encoding.terms import Terms
 from xbow.encoding.words import WordEncoding
@@ -78,8 +80,7 @@ Usage = TermUsage | WordUsage
 
 
 def measure_usage(stream: Stream, pipeline: Pipeline) -> list[Usage]:
-    """Return the usage of each encoding, by the frames that are not silent."""
-    stream = pipeline.prepared(stream)
+    """Return the usage of each encoding that has words or terms, by the prepared frames that are not silent."""
     blocks = stream.blocks.map("assigning", partial(_of_block, pipeline.encodings, stream.groups))
     usages = reduce(lambda total, block: list(map(operator.add, total, block)), blocks)
     if pipeline.word_encodings and not usages[-1].counts.any():
@@ -141,8 +142,16 @@ def describe(model: Model) -> dict[str, list[str]]:
         of_steps = [sentence for step in pipeline.bag_steps for sentence in step.sentences()]
         sections[_titled(stream, "Bags")] = [f"Each bag has {counted(pipeline.n_columns, 'column')}.", *of_steps]
     if model.predictor:
-        sections["Prediction"] = list(model.predictor.sentences())
+        sections["Prediction"] = [*model.predictor.sentences(), *_telling(model, model.predictor)]
     return sections
+
+
+def _telling(model: Model, predictor: Predictor) -> Iterator[str]:
+    meanings = model.meanings()
+    sides = [shown(name) for name in predictor.classes] or ["low numbers", "high numbers"]
+    for side, columns in zip(sides, predictor.telling, strict=False):
+        if columns:
+            yield f"These speak most for {side}: {', '.join(map(printable, meanings.gather(list(columns))))}."
 
 
 def _titled(stream: str, title: str) -> str:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from xbow.core.bags import PREDICTION, has_names
+from xbow.core.bags import GIVEN_GROUPS, PREDICTION, has_names
 from xbow.encoding.predictor import SCORE, decide, prediction_table
+from xbow.evaluation import details
 from xbow.evaluation.intervals import intervals
 from xbow.evaluation.metrics import Figures, chance, evaluate
 from xbow.evaluation.protocol import Partition
-from xbow.evaluation.report import Score, confusion_of
+from xbow.evaluation.report import Score
 from xbow.evaluation.selection import Hyperparameters
 
 
@@ -22,25 +23,55 @@ class Predicted(NamedTuple):
 
 
 def measured(
-    scored: Partition, predicted: Predicted, baseline: Predicted | None, trained: np.ndarray, label_type: str
+    scored: Partition,
+    predicted: Predicted,
+    baseline: Predicted | None,
+    trained: np.ndarray,
+    label_type: str,
+    positive: str | None,
 ) -> Score:
     """`trained` are the training labels."""
-    table = prediction_table(scored.index, scored.label.cells, predicted.table, label_type)
+    table = prediction_table(scored.index, scored.label.cells, predicted.table, label_type).hstack(_groups(scored))
     score = Score(predictions=table, choices=predicted.choices, n_train=len(trained), n_test=len(scored.rows))
     if not len(scored.rows):
         return score
     truth = scored.targets.labels
     guesses = _guesses(predicted, scored)
-    classes: dict[str, Any] = {} if scored.targets.are_numbers else confusion_of(truth, guesses)
+    own = predicted.table[scored.rows]
+    more = (
+        details.of_numbers(truth, guesses)
+        if scored.targets.are_numbers
+        else details.of_classes(truth, guesses, own, positive)
+    )
     return replace(
         score,
         measures=evaluate(truth, guesses),
         intervals=intervals(scored.targets, guesses),
         chance=chance(truth, predicted.constant, trained),
         baseline=evaluate(truth, _guesses(baseline, scored)) if baseline else {},
-        by_recording=_by_recording(scored, predicted.table[scored.rows]),
-        **classes,
+        by_recording=_by_recording(scored, own),
+        by_fold=_by_fold(truth, guesses, own["fold"]) if "fold" in own else [],
+        **more,
     )
+
+
+def _groups(scored: Partition) -> list[pl.Series]:
+    """Return the column that lets `compare` respect the groups, unless they are just the recordings."""
+    heading, numbers, links = scored.groups
+    if heading not in scored.columns and not links:
+        return []
+    names = scored.columns.get(heading, scored.index["name"].gather(scored.rows))
+    firsts = np.unique(numbers, return_index=True)[1]
+    of_groups = names.gather(firsts).fill_null(pl.Series(firsts).cast(pl.String))
+    column = pl.repeat(None, len(scored.index), dtype=pl.String, eager=True).alias(GIVEN_GROUPS)
+    return [column.scatter(scored.rows, of_groups.gather(np.unique_inverse(numbers).inverse_indices))]
+
+
+def _by_fold(truth: np.ndarray, guesses: np.ndarray, folds: pl.Series) -> list[dict[str, Any]]:
+    members = {name: (folds == name).to_numpy() for name in folds.unique().sort()}
+    return [
+        {"fold": name, "n_test": int(own.sum())} | evaluate(truth[own], guesses[own]) for name, own in members.items()
+    ]
 
 
 def _guesses(predicted: Predicted, scored: Partition) -> np.ndarray:

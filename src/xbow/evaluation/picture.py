@@ -1,9 +1,8 @@
 """A picture of a codebook: a row for each part, with its usage and a map of its words."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import IO
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,14 +18,26 @@ from xbow.evaluation.inspection import TermUsage, Usage
 
 BLUE, RED = "#3b6ea8", "#d1402f"
 MOST_NUMBERED = 50  # more words than this would hide behind their numbers
+PATCH_SIDE = 44  # pixels
+GAP = 16
+SHEET_WIDTH = 1200
+
+Patches: TypeAlias = Mapping[int, Sequence[Any]]  # for each word, some images
 
 
-def draw(file: IO[bytes], path: str, encodings: Mapping[str, Encoding], usages: Mapping[str, Usage]) -> None:
-    """Both are by the encodings' titles. Without usages, draw the maps alone."""
+def of_codebook(
+    encodings: Mapping[str, Encoding], usages: Mapping[str, Usage], patches: Mapping[str, Patches]
+) -> Figure:
+    """All are by the encodings' titles. Without usages, draw the maps alone."""
     words = {title: own.codebook.words for title, own in encodings.items() if isinstance(own, WordEncoding)}
     titles = list(usages or words)
-    figure = Figure(figsize=(12 if usages else 6.5, 4.5 * len(titles)), layout="constrained")
-    for title, row in zip(titles, figure.subplots(len(titles), 2 if usages else 1, squeeze=False), strict=True):
+    sheets = {title: _sheet(own) for title, own in patches.items()}
+    heights = [12 * len(sheet) / sheet.shape[1] + 0.4 for sheet, _ in sheets.values()] + [4.5 * len(titles)]
+    figure = Figure(figsize=(12 if usages else 6.5, sum(heights)), layout="constrained")
+    *above, below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for part, (title, sheet) in zip(above, sheets.items(), strict=True):
+        _draw_sheet(part.subplots(), title, *sheet)
+    for title, row in zip(titles, below.subplots(len(titles), 2 if usages else 1, squeeze=False), strict=True):
         if usage := usages.get(title):
             _draw_usage(row[0], title, usage)
         if isinstance(usage, TermUsage):
@@ -35,12 +46,31 @@ def draw(file: IO[bytes], path: str, encodings: Mapping[str, Encoding], usages: 
             _draw_map(row[-1], title, words[title], usage.counts if usage else None)
         for axes in row:
             axes.spines[["top", "right"]].set_visible(False)
-    save(figure, file, path)
+    return figure
 
 
-def save(figure: Figure, file: IO[bytes], path: str) -> None:
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a term may need a glyph that the font lacks
-        figure.savefig(file, format=path.rpartition(".")[2].lower(), dpi=110)
+def _sheet(patches: Patches) -> tuple[np.ndarray, dict[int, tuple[int, int]]]:
+    """Return one picture with a strip of patches for each word, and the corner of each strip."""
+    n_each = max(map(len, patches.values()))
+    strip = n_each * PATCH_SIDE + GAP
+    n_across = max(SHEET_WIDTH // strip, 1)
+    sheet = np.full((-(-len(patches) // n_across) * (PATCH_SIDE + GAP), n_across * strip, 3), 255, np.uint8)
+    corners = {}
+    for place, (word, own) in enumerate(patches.items()):
+        row, column = divmod(place, n_across)
+        left, top = corners[word] = column * strip, row * (PATCH_SIDE + GAP) + GAP
+        for number, patch in enumerate(own):
+            pixels = np.asarray(patch.convert("RGB").resize((PATCH_SIDE - 1, PATCH_SIDE - 1)))
+            sheet[top:, left + number * PATCH_SIDE :][: PATCH_SIDE - 1, : PATCH_SIDE - 1] = pixels
+    return sheet, corners
+
+
+def _draw_sheet(axes: Axes, title: str, sheet: np.ndarray, corners: dict[int, tuple[int, int]]) -> None:
+    axes.imshow(sheet)
+    for word, (left, top) in corners.items():
+        axes.text(left, top - 2, str(word), fontsize=7, va="bottom")
+    axes.set_title(f"{title}: the nearest patches of the {len(corners):,} most used words")
+    axes.set_axis_off()
 
 
 def principal_plane(words: Floats) -> tuple[Floats, Floats]:

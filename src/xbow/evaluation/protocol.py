@@ -13,6 +13,7 @@ from xbow.core.bags import GIVEN_GROUPS, has_names
 from xbow.core.errors import XbowError, advice, counted, flag, shown, some
 from xbow.core.labels import LabelColumn
 from xbow.engine.copies import ALIKE, COPY
+from xbow.evaluation.details import positive_of
 from xbow.evaluation.folds import Fold, folds_of_column, given_folds, split
 from xbow.evaluation.groups import (
     RECORDINGS,
@@ -47,6 +48,7 @@ class Rules(NamedTuple):
     task: str | None = None
     folds: Any = None
     seed: int = 0
+    positive: object = None
 
     @property
     def groups_heading(self) -> str | None:
@@ -99,13 +101,15 @@ class Protocol(NamedTuple):
     test: Partition | None = None
     kept_apart: Apart = Apart()  # of the folds or the test set
     devel_kept_apart: Apart = Apart()
+    positive: str | None = None  # of two classes, that to detect
 
 
 def protocol_of(train: Labelled, devel: Labelled | None, test: Labelled | None, rules: Rules) -> Protocol:
     """Refuse a protocol whose figure could mislead, and warn of one that may."""
-    protocol = Protocol(known := _training_partition(train, rules, _stray_copies(train, devel, test)))
+    known = _training_partition(train, rules, _stray_copies(train, devel, test))
+    protocol = Protocol(known, positive=positive_of(known.targets.classes, rules.positive))
     if rules.folds is not None:
-        return _with_folds(known, rules)
+        return _with_folds(known, rules)._replace(positive=protocol.positive)
     if devel:
         own = scored_partition(devel, rules, known.targets.labels, len(known.index))
         if not len(own.rows):

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
-from sklearn.metrics import confusion_matrix
 
+from xbow import __version__
 from xbow.core.errors import XbowError
 from xbow.core.settings import SINGLE
+from xbow.evaluation.details import DETAILS
 from xbow.evaluation.intervals import FEWEST_GROUPS
 from xbow.evaluation.metrics import METRICS, Figures, merit
 from xbow.evaluation.selection import Hyperparameters
@@ -34,18 +34,28 @@ class Score:
         The measures of a prediction from the training labels alone.
     baseline
         The measures of the plain mean and deviation of the frames, by the same protocol. Empty for bags and text.
+    details
+        `macro_f1`, and for two classes `auc`, `sensitivity` and `specificity`. For numbers, `mae` and `spearman`.
+    positive
+        Of two classes, the one that `sensitivity` is about.
+    recall, precision
+        Of each class.
+    by_fold
+        For each fold, its name, its number of bags and its measures.
     by_recording
         For windows that share their recording's label: the measures of each recording's mean scores.
     classes, confusion
         The classes, and for each true one how often each was predicted.
     predictions
-        A polars table: name, times, fold, label, `prediction`, and `score_` with each class.
+        A table: name, times, fold, label, `prediction`, `score_` and `probability_` with each class, and `group`.
     choices
         For each fold, what it chose within its training part.
     n_train, n_test, folds
         The numbers of labelled training bags, of scored bags, and of folds.
     recipe, classifier
         The options that made the bags, or with streams a mapping from their names to those; and the model on them.
+    options, seed, version
+        The options that were given, and the seed and the version of xbow that made this score.
     kept_apart, codebook_saw
         The protocol, in words.
     shared
@@ -79,9 +89,17 @@ class Score:
     intervals: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     chance: Figures = field(default_factory=dict)
     baseline: Figures = field(default_factory=dict)
+    details: Figures = field(default_factory=dict)
+    positive: str | None = None
+    recall: Figures = field(default_factory=dict)
+    precision: Figures = field(default_factory=dict)
+    by_fold: list[dict[str, Any]] = field(default_factory=list)
     by_recording: Figures = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)
     confusion: list[list[int]] = field(default_factory=list)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    version: str = __version__
     fitted: Model | None = None
 
     @property
@@ -98,8 +116,11 @@ class Score:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what -json writes: the measures, and all else but the predictions and the model."""
-        left_out = {"measures", "predictions", "fitted"} | (set() if self.classes else {"classes", "confusion"})
-        record = self.measures | {name: value for name, value in vars(self).items() if name not in left_out}
+        of_classes = set() if self.classes else {"classes", "confusion", "positive", "recall", "precision"}
+        left_out = {"measures", "details", "predictions", "fitted", *of_classes}
+        record = (
+            self.measures | self.details | {name: value for name, value in vars(self).items() if name not in left_out}
+        )
         return record | {"devel": self.devel and self.devel.to_dict()}
 
     def __str__(self) -> str:
@@ -112,6 +133,9 @@ class Score:
         if self.measures and not self.intervals:
             protocol.append(f"There is no interval, which needs {FEWEST_GROUPS} groups.")
         parts = ["\n".join(protocol), self._measures() if self.measures else "No test bag has a label to score it by."]
+        if self.details:
+            details = (f"{DETAILS[name][0]} {value:{DETAILS[name][1]}}" for name, value in self.details.items())
+            parts[-1] += "\n" + ", ".join(details) + f" (for {self.positive!r})" * bool(self.positive)
         if 0 < len(self.classes) <= WIDEST_CONFUSION:
             rows = [(name, *row) for name, row in zip(self.classes, self.confusion, strict=True)]
             parts.append(table([("true \\ predicted", *self.classes), *rows]))
@@ -146,18 +170,12 @@ class Score:
             "95% interval": spans,
             "by recording": figures(self.by_recording),
             "chance": figures(self.chance),
-            "mean and deviation": figures(self.baseline),
+            "baseline": figures(self.baseline),
         }
         shown = {heading: cells for heading, cells in columns.items() if cells}
         return table(
             [("", *shown), *((title, *(cells[title] for cells in shown.values())) for title in shown["score"])]
         )
-
-
-def confusion_of(truth: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    """Return `classes` and `confusion`, which has a row for each true class and a column for each predicted one."""
-    classes, codes = np.unique(np.stack([truth, predicted]), return_inverse=True)
-    return {"classes": classes.tolist(), "confusion": confusion_matrix(*codes, labels=range(len(classes))).tolist()}
 
 
 def figures(measures: Figures) -> dict[str, str]:

@@ -23,6 +23,7 @@ from xbow.evaluation.metrics import constant_of
 from xbow.evaluation.protocol import Partition, Protocol
 from xbow.evaluation.report import Score
 from xbow.evaluation.selection import Candidate, Hyperparameters, Search, fit_best, fit_best_for
+from xbow.evaluation.telling import telling_columns
 from xbow.kernels.parallel import imap
 from xbow.model import Model
 
@@ -98,6 +99,9 @@ def _fit(
     targets = train.targets.take(own)
     best, predictor = fit_best(candidates(train.rows[own], test), targets, search)
     constant = constant_of(targets.labels)
+    is_kept = len(own) == len(train.rows)  # the model of a fold is not
+    if best.model and is_kept:
+        predictor = replace(predictor, telling=telling_columns(best.model, predictor, best.train, targets))
     predictor = replace(predictor, heading=train.label.heading, label_type=train.label.type, constant=constant)
     table = predictor.predict(best.test) if len(test) else pl.DataFrame()
     return Predicted(table, [best.chosen], constant), replace(best.model or Model({}), predictor=predictor)
@@ -147,7 +151,12 @@ def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, cod
     devel = None
     if protocol.devel and outcome.devel:
         devel = measured(
-            protocol.devel, outcome.devel, baseline and baseline.devel, train.targets.labels, train.label.type
+            protocol.devel,
+            outcome.devel,
+            baseline and baseline.devel,
+            train.targets.labels,
+            train.label.type,
+            protocol.positive,
         )
         devel = replace(
             devel,
@@ -162,7 +171,9 @@ def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, cod
         codebook_saw = codebook_saw.replace("training set", "training and the development set")
     assert outcome.scored
     scored = protocol.test or _labelled(train)
-    score = measured(scored, outcome.scored, baseline and baseline.scored, train.targets.labels, train.label.type)
+    score = measured(
+        scored, outcome.scored, baseline and baseline.scored, train.targets.labels, train.label.type, protocol.positive
+    )
     score = replace(score, kept_apart=protocol.kept_apart.words, shared=protocol.kept_apart.shared)
     return replace(score, folds=len(protocol.folds) or None, codebook_saw=codebook_saw, devel=devel)
 

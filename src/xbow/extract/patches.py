@@ -6,7 +6,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.extract.options import ExtractOptions
-from xbow.extract.pictures import Pictures
+from xbow.extract.pictures import Pictures, around
 from xbow.extract.pretrained import Network
 
 
@@ -19,6 +19,20 @@ class Patches(Pictures):
         self.model = network.load("layernorm")
         self.preprocess = network.fetch(AutoImageProcessor, backend="pil")  # the same pixels, with torchvision or not
         self.n_other_tokens = 1 + getattr(network.config, "num_register_tokens", 0)
+
+    def patch(self, image: Any, x: float, y: float) -> Any:
+        """A patch sees its surroundings, so the next ones are shown too."""
+        from PIL import Image
+
+        as_seen = self.preprocess(
+            image.convert("RGB"),
+            do_rescale=False,
+            do_normalize=False,
+            return_tensors="np",
+            input_data_format="channels_first",
+        )
+        pixels = np.moveaxis(as_seen["pixel_values"][0], 0, -1).astype(np.uint8)
+        return around(Image.fromarray(pixels), x, y, 1.5 * self.network.config.patch_size)
 
     def features(self, image: Any) -> tuple[Floats, Floats]:
         prepared = self.preprocess(image.convert("RGB"), return_tensors="np", input_data_format="channels_first")

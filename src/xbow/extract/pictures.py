@@ -24,6 +24,14 @@ class Pictures(FileExtractor):
     def features(self, image: Any) -> tuple[Floats, Floats]:
         """Return the frames of one picture, and the place of each as x and y from 0 to 1."""
 
+    @abstractmethod
+    def patch(self, image: Any, x: float, y: float) -> Any:
+        """Return the part of a picture that the frame at this place describes."""
+
+    def patch_at(self, path: str, time: float, x: float, y: float) -> Any:
+        [image] = video.pictures_at(path, np.array([time])) if is_video(path) else [images.read_image(path)]
+        return self.patch(image, x, y)
+
     def header(self, path: str) -> Header:
         if not is_video(path):
             with images.opened(path):
@@ -64,6 +72,9 @@ class Descriptors(Pictures):
     def describe(self, grey: Floats) -> tuple[Floats, Ints]:
         """Return the descriptors, and the row and the column of each."""
 
+    def patch(self, image: Any, x: float, y: float) -> Any:
+        return around(image, x, y, self.options.radius * max(max(image.size) / self.options.max_side, 1))
+
     def features(self, image: Any) -> tuple[Floats, Floats]:
         grey = in_grey(image, self.options.max_side)
         if min(grey.shape) < self.smallest_side:
@@ -80,6 +91,12 @@ class Descriptors(Pictures):
         if self.options.position:
             features = np.column_stack([features, (places * self.options.position).astype(np.float32)])
         return features, places.astype(np.float32)
+
+
+def around(image: Any, x: float, y: float, reach: float) -> Any:
+    return image.crop(
+        [x * image.width - reach, y * image.height - reach, x * image.width + reach, y * image.height + reach]
+    )
 
 
 def in_grey(image: Any, max_side: int) -> Floats:

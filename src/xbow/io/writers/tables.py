@@ -17,7 +17,7 @@ from xbow.io.writers.parquet import parquet_writer
 
 Add: TypeAlias = Callable[[pl.DataFrame], None]
 
-SEPARATOR = ";"
+UNIT_SEPARATOR = "\x1f"
 
 
 def table_format(path: str) -> str:
@@ -28,10 +28,15 @@ def table_format(path: str) -> str:
 
 
 @contextmanager
-def table_writer(staging: Staging, path: str, notes: Mapping[str, Any] | None = None) -> Iterator[Add]:
+def table_writer(
+    staging: Staging, path: str, notes: Mapping[str, Any] | None = None, separator: str = ";"
+) -> Iterator[Add]:
     """Yield the function that adds rows. It must be called at least once, if with no rows."""
-    writer = _csv_writer if table_format(path) == ".csv" else partial(parquet_writer, notes=notes or {})
-    with staging.open(path) as file, writer(file) as write:
+    is_csv = table_format(path) == ".csv"
+    with (
+        staging.open(path) as file,
+        _csv_writer(file, separator) if is_csv else parquet_writer(file, notes or {}) as write,
+    ):
         pending: list[pl.DataFrame] = []
 
         def flush() -> None:
@@ -49,16 +54,18 @@ def table_writer(staging: Staging, path: str, notes: Mapping[str, Any] | None = 
 
 
 @contextmanager
-def _csv_writer(file: IO[bytes]) -> Iterator[Add]:
-    quote = partial(quoted_if_needed, SEPARATOR)
+def _csv_writer(file: IO[bytes], separator: str) -> Iterator[Add]:
+    quote = partial(quoted_if_needed, separator)
     n_written = 0
 
     def write(rows: pl.DataFrame) -> None:
         nonlocal n_written
         if not n_written:
-            file.write(f"{SEPARATOR.join(quote(pl.Series(rows.columns)))}\n".encode())
+            file.write(f"{separator.join(quote(pl.Series(rows.columns)))}\n".encode())
         guarded = rows.with_columns(quote(cells) for cells in rows if cells.dtype == pl.String)
-        file.write(guarded.write_csv(separator=SEPARATOR, include_header=False, quote_style="never").encode())
+        mark = separator if len(separator) == 1 else UNIT_SEPARATOR  # polars takes one character
+        text = guarded.write_csv(separator=mark, include_header=False, quote_style="never")
+        file.write(text.replace(mark, separator).encode())
         n_written += 1
 
     yield write
