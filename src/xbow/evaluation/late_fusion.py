@@ -45,7 +45,7 @@ def _balanced(table: pl.DataFrame, probabilities: Floats, classes: Sequence[str]
         is_exact = (own > 1e-30).all(axis=1)  # float32 has rounded the others
         if is_known.any() and is_exact.sum() > 1:
             x, y = (_centred(values[is_exact]) for values in (own_scores, np.log(np.maximum(own, 1e-30))))
-            slope = np.vdot(x, y) / (np.vdot(x, x) or 1)
+            slope = float(np.vdot(x, y) / (np.vdot(x, x) or 1))
             balanced[np.ix_(np.arange(len(table))[rows], is_known)] = softmax(max(slope, 1e-9) * own_scores, axis=1)
     return balanced
 
