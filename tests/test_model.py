@@ -1,5 +1,6 @@
 """The pipeline as a whole: batches, the order of frames, and encodings side by side."""
 
+import shlex
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from support import ROOT
 
 from xbow import Model, bag, model, read_bags
 from xbow.api.options import BagOptions
@@ -86,3 +88,21 @@ def test_the_frames_of_a_picture_have_places_that_are_no_features(xbow):
     assert len(xs) * len(ys) == len(block)
     assert len(xs) > len(ys)
     assert 0 < block.places.min() < block.places.max() < 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-t 2 0.5 -size 5 -idf -standardizeOutput",
+        "-t 2 0.5 -auto -size 2 -pyramid 2",
+        "-t 2 0.5 -size 3 -a 2 -encode vlad -normalizeOutput -oi units.km",
+        "-size 3 -encode moments -balance",
+    ],
+)
+def test_bags_in_small_pieces_that_are_never_held_are_the_same(xbow, monkeypatch, options):
+    line = f"-i {shlex.quote(str(ROOT / 'examples' / 'timed.csv'))} {options} -o -"
+    expected = np.loadtxt(xbow(line).out.splitlines(), delimiter=";")
+    for limit in ("xbow.model.HELD_BYTES", "xbow.model.BATCH_BYTES", "xbow.encoding.pooling.PIECE_BYTES"):
+        monkeypatch.setattr(limit, 100)
+    monkeypatch.delattr("xbow.model._all_bags")
+    np.testing.assert_allclose(np.loadtxt(xbow(line).out.splitlines(), delimiter=";"), expected, atol=1e-4)

@@ -117,6 +117,8 @@ class BagOfWords(_BagOfWords):
         features: str | os.PathLike[str] | None = None,
         layer: int | None = None,
         device: str | None = None,
+        precision: Literal['float32', 'bfloat16'] = 'float32',
+        cache: str | os.PathLike[str] | None = None,
         label_from_folder: bool = False,
         skip_unusable: bool = False,
         sample_rate: int = 16000,
@@ -192,6 +194,8 @@ class BagOfWords(_BagOfWords):
         features: str | os.PathLike[str] | None = None,
         layer: int | None = None,
         device: str | None = None,
+        precision: Literal['float32', 'bfloat16'] = 'float32',
+        cache: str | os.PathLike[str] | None = None,
         label_from_folder: bool = False,
         skip_unusable: bool = False,
         sample_rate: int = 16000,
@@ -226,6 +230,8 @@ class Extractor(_Extractor):
         features: str | os.PathLike[str] | None = None,
         layer: int | None = None,
         device: str | None = None,
+        precision: Literal['float32', 'bfloat16'] = 'float32',
+        cache: str | os.PathLike[str] | None = None,
         label_from_folder: bool = False,
         skip_unusable: bool = False,
         sample_rate: int = 16000,
@@ -316,6 +322,8 @@ def bag(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -479,6 +487,10 @@ def bag(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable
@@ -599,6 +611,8 @@ def evaluate(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -667,6 +681,10 @@ def evaluate(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable
@@ -832,6 +850,8 @@ def inspect(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -897,6 +917,10 @@ def inspect(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable
@@ -967,6 +991,8 @@ def predict(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -1039,6 +1065,10 @@ def predict(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable
@@ -1200,6 +1230,8 @@ def score(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -1368,6 +1400,10 @@ def score(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable
@@ -1493,6 +1529,8 @@ def sweep(
     features: str | os.PathLike[str] | None = None,
     layer: int | None = None,
     device: str | None = None,
+    precision: Literal['float32', 'bfloat16'] = 'float32',
+    cache: str | os.PathLike[str] | None = None,
     label_from_folder: bool = False,
     skip_unusable: bool = False,
     sample_rate: int = 16000,
@@ -1654,6 +1692,10 @@ def sweep(
         The pretrained model's layer, from 1; 0 is its input. Without it, the middle one for speech and the last for images and text. The command's -layer N.
     device
         Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if there is one. The command's -device NAME.
+    precision
+        The numbers that the model runs in: float32, or bfloat16, which is faster where the processor has it. The command's -precision TYPE.
+    cache
+        Keep each file's frames in this folder, and take them from there when they are needed again. The command's -cache FOLDER.
     label_from_folder
         Label each file with its folder's name. The command's -labelFromFolder.
     skip_unusable

@@ -6,8 +6,11 @@ write(model.transform(corpus))
 """
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import itemgetter
 from typing import IO
 
 import numpy as np
@@ -19,13 +22,14 @@ from xbow.core.bags import BagBatches, collected, label_columns
 from xbow.core.errors import XbowError, counted, flag
 from xbow.core.labels import LabelColumn
 from xbow.core.layout import TEXT, Layout
-from xbow.core.log import about
+from xbow.core.log import about, muted
+from xbow.core.options import as_list
 from xbow.core.settings import Settings
 from xbow.encoding.file import fingerprint, write_codebook
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
 from xbow.encoding.pyramid import Pyramid
-from xbow.encoding.step import BagStep, Encoding, FrameStep, Part, Training, steps_of
+from xbow.encoding.step import BagStep, Batch, Encoding, FrameStep, Part, Training, steps_of
 from xbow.encoding.terms import Terms
 from xbow.encoding.tfidf import TfIdf
 from xbow.encoding.words import fewest_columns, fit_numeric, has_words
@@ -35,6 +39,7 @@ from xbow.kernels.parallel import slices
 from xbow.recipe import sized
 
 BATCH_BYTES = 32 << 20  # for the sums of the bags that are made together
+HELD_BYTES = 256 << 20  # of bags that are held for the steps to learn from
 MOST_STORED_CLASSES = 1000  # more are ids
 
 
@@ -85,7 +90,9 @@ class Model:
         streams = [
             _cut(made[name], cuts)
             if name in made
-            else _named(name, own.transform(corpus.streams[name], cuts, sparse=sparse))
+            else map(
+                itemgetter(0), _within(partial(about, name), own.transform(corpus.streams[name], cuts, sparse=sparse))
+            )
             for name, own in self.streams.items()
         ]
         batches = (side_by_side(list(pieces)) for pieces in zip(*streams, strict=True))
@@ -140,27 +147,29 @@ def _fit_encodings(raw: Stream, stream: Stream, corpus: Corpus, settings: Settin
 
 
 def fit_bag_steps(
-    model: Model, corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False
+    model: Model, corpus: Corpus, settings: Mapping[str, Settings], *, sparse: bool = False, holds_bags: bool = True
 ) -> tuple[Model, BagBatches]:
-    """Add the steps on bags. They learn from all of a stream's own bags, also from those without a label."""
+    """Add the steps on bags. They learn from all of a stream's own bags, also from those without a label.
+
+    Unless the caller `holds_bags` anyway, many bags are made once more for each step that learns, and are never held.
+    """
     pipelines = {}
     made = {}
     for name, pipeline in model.streams.items():
         stream = corpus.streams[name]
-        steps = []
         kinds = [kind for kind in steps_of(BagStep) if kind.is_wanted(settings[name])]
-        learns = any(kind.learns for kind in kinds)
+        are_few = len(stream.ranges) * pipeline.bytes_a_bag <= HELD_BYTES
+        is_held = any(kind.learns for kind in kinds) and (holds_bags or are_few)
+        pipeline = replace(pipeline, bag_steps=())
         with about(name):
-            values, n_frames = _all_bags(pipeline, stream, sparse) if learns else (np.zeros((0, 1)), np.zeros(0))
+            held = _all_bags(pipeline, stream, sparse) if is_held else None
             for kind in kinds:
-                is_own = stream.ranges.is_own if learns else np.ones(0, bool)
-                steps.append(
-                    kind.fit(Training(_rows(values, is_own), n_frames[is_own], pipeline.parts), settings[name])
-                )
-                values = steps[-1].transform(values, n_frames)
-        pipelines[name] = replace(pipeline, bag_steps=tuple(steps))
-        if learns:
-            made[name] = _rows(values, corpus.is_listed)
+                batches = _own_bags([held] if held else _within(muted, _batches(pipeline, stream, sparse)), stream)
+                pipeline.bag_steps += (kind.fit(Training(batches, pipeline.parts), settings[name]),)
+                held = held and held._replace(values=pipeline.bag_steps[-1].transform(*held))
+        pipelines[name] = pipeline
+        if held:
+            made[name] = _rows(held.values, corpus.is_listed)
     model = replace(model, streams=pipelines)
     bags = model.transform(corpus, sparse=sparse, made=made)
     return model, replace(bags, is_fitted_to_labels=any(own.supervised for own in settings.values()))
@@ -170,19 +179,33 @@ def check_settings(layout: Layout, settings: Settings) -> int:
     """Refuse codebooks that cannot be built. Return the fewest numeric columns that the bags can have."""
     if settings.changes("pyramid") and not (settings.auto or any(map(has_words, map(settings.recipe, layout.groups)))):
         raise XbowError(f"{flag('-pyramid')} adds up numeric words in cells, and these bags have none. Leave it out.")
-    return sum(fewest_columns(settings.recipe(number), len(group)) for number, group in layout.groups.items())
+    widths = {number: min(len(group), settings.pca or len(group)) for number, group in layout.groups.items()}
+    n_cells = 1 + sum(set(as_list(settings.pyramid)) - {1})
+    return n_cells * sum(fewest_columns(settings.recipe(number), width) for number, width in widths.items())
 
 
-def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> tuple[Matrix, np.ndarray]:
+def _batches(pipeline: Pipeline, stream: Stream, sparse: bool) -> Iterator[Batch]:
+    return pipeline.transform(stream, slices(len(stream.ranges), pipeline.bytes_a_bag, BATCH_BYTES), sparse=sparse)
+
+
+def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> Batch:
     n_frames: list[np.ndarray] = []
-    cuts = slices(len(stream.ranges), pipeline.bytes_a_bag, BATCH_BYTES)
 
-    def batches() -> Iterator[Matrix]:
-        for values, counts in pipeline.encode(stream, cuts, sparse=sparse):
+    def all_values() -> Iterator[Matrix]:
+        for values, counts in _batches(pipeline, stream, sparse):
             n_frames.append(counts)
             yield values
 
-    return collected(batches(), len(stream.ranges)), np.concatenate(n_frames)
+    return Batch(collected(all_values(), len(stream.ranges)), np.concatenate(n_frames))
+
+
+def _own_bags(batches: Iterable[Batch], stream: Stream) -> Iterator[Batch]:
+    start = 0
+    for values, n_frames in batches:
+        is_own = stream.ranges.is_own[start : start + len(n_frames)]
+        start += len(n_frames)
+        if is_own.any():
+            yield Batch(_rows(values, is_own), n_frames[is_own])
 
 
 def _rows(values: Matrix, is_wanted: np.ndarray) -> Matrix:
@@ -193,10 +216,10 @@ def _cut(values: Matrix, cuts: Sequence[slice]) -> Iterator[Matrix]:
     return (values[cut] for cut in cuts)
 
 
-def _named(stream: str, batches: Iterator[Matrix]) -> Iterator[Matrix]:
-    """Say in each message of this generator, and in none of its caller's, which stream it is about."""
+def _within(context: Callable[[], AbstractContextManager[None]], batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Let a context apply to the messages of this generator, and to none of its caller's."""
     while True:
-        with about(stream):
+        with context():
             batch = next(batches, None)
         if batch is None:
             return

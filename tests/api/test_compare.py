@@ -165,3 +165,12 @@ def test_files_that_do_not_compare_are_refused(xbow, change, words):
     first.write_csv("a.csv")
     change(second).write_csv("b.csv")
     xbow.refuses("compare a.csv b.csv -o fused.csv", "b.csv", words)
+
+
+@pytest.mark.parametrize("classes", [("01", "10"), (False, True)])
+def test_a_class_may_be_spelled_in_another_way(xbow, classes):
+    bags, labels = blobs(60, 0.5)
+    labels = [classes[label == "ill"] for label in labels.tolist()]
+    found = score(bags, labels=labels, folds=2, encode="functionals", output="a.csv")
+    pl.read_csv("a.csv", separator=";").to_pandas().to_csv("b.csv", index=False)
+    assert compare([found, "b.csv"]).table["uar"].to_list() == [found.measures["uar"]] * 3

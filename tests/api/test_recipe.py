@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
@@ -155,3 +156,18 @@ def test_features_that_repeat_each_other_are_projected_first(rank, has_pca):
     rng = np.random.default_rng(0)
     bags = list(rng.normal(size=(10, 500, rank)) @ rng.normal(size=(rank, 160)))
     assert BagOfWords(auto=True).fit(bags).words_[0].shape == (16, 80 if has_pca else 160)
+
+
+def test_a_folder_keeps_its_own_partitions(xbow):
+    for number, part in enumerate(["Train", "val", "Test", "extra"] * 2):
+        Path(folder := f"in/{part}/{'ab'[number // 4]}").mkdir(parents=True)
+        soundfile.write(f"{folder}/{number}.wav", np.random.default_rng(number).uniform(-1, 1, 3000), 16000)
+    error = xbow.refuses("score -i in", "leaves out in", "one person").err.replace("\\", "/").replace("'", "")
+    assert "-i in/Train -features compare -labelFromFolder -devel in/val -test in/Test" in error
+
+
+def test_a_loaded_recipe_can_be_fitted_again(xbow):
+    bags, _ = signals("order")
+    BagOfWords(auto=True).fit(bags).save("book")
+    values = BagOfWords.load("book").transform(bags)
+    assert clone(BagOfWords.load("book")).fit_transform(bags).shape == values.shape

@@ -97,7 +97,7 @@ def bag(inputs: Any = None, *, with_bags: bool = True, **options: Any) -> Bags |
         if model:
             bags = model.transform(corpus, sparse=sparse)
         else:
-            model, bags = fit_bag_steps(encoder, corpus, settings, sparse=sparse)
+            model, bags = fit_bag_steps(encoder, corpus, settings, sparse=sparse, holds_bags=with_bags)
             if classifier:
                 classifier.check(model.n_columns)
 

@@ -153,6 +153,8 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
         with working(estimator.threads):
             model = applied_model(CodebookOptions.of(parameters | {"codebook": path}))
         implied = {name: _single(pipeline.options()) for name, pipeline in model.streams.items()}
+        for own in implied.values():  # the file does not say how a mixture was learned, but a clone must learn one too
+            own |= {"method": "em-kmeans++"} if np.any(own.get("gmm", 0)) and "method" not in parameters else {}
         streams = {name: {**(estimator.streams or {}).get(name, {}), **own} for name, own in implied.items()}
         estimator.set_params(**implied.get(SINGLE, {"streams": streams}))
         estimator.model_ = model

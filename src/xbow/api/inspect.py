@@ -176,6 +176,7 @@ def _sentences(nearest: Mapping[int, pl.DataFrame], n_words: int) -> Iterator[st
 def _patches(nearest: Mapping[int, pl.DataFrame], source: Input) -> dict[int, list[Any]]:
     paths = dict(zip(source.stems, source.paths, strict=True))
     extractor: Any = cast(Media, source.first.form).extractor
+    extractor = getattr(extractor, "inner", extractor)  # behind a cache
 
     def of_word(frames: pl.DataFrame) -> list[Any]:
         return [

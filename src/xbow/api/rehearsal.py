@@ -19,7 +19,7 @@ from xbow.core.labels import LabelColumn
 from xbow.core.limits import MAX_TIME
 from xbow.core.options import as_typed
 from xbow.engine.plan import plan_bags
-from xbow.evaluation.protocol import Labelled, Rules, protocol_of
+from xbow.evaluation.protocol import Labelled, Protocol, Rules, protocol_of
 from xbow.evaluation.scoring import quiet_solvers
 from xbow.extract.options import ENDINGS
 from xbow.io.files import files_of
@@ -31,7 +31,7 @@ from xbow.reading.media import Media, folder_of
 
 FOLDS = 10
 SHEET = "labels.csv"  # stands for one that has yet to be written
-PARTITIONS = {"inputs": "train", "devel": "devel", "test": "test"}  # and their usual folders
+PARTITIONS = {"inputs": "train(ing)?", "devel": "dev(el(opment)?)?|val(id(ation)?)?", "test": "test(ing)?"}  # folders
 MOST_QUESTIONS = 5
 NOUNS = {"audio": "recording", "image": "image", "video": "video"}
 FEATURES: dict[str, dict[str, object]] = {
@@ -48,11 +48,11 @@ def rules_of(asked: ScoreOptions, label: object = None) -> Rules:
     return Rules(label, asked.groups, asked.task, asked.folds, asked.seed % 2**32, asked.positive)
 
 
-def rehearse(asked: ScoreOptions, found: Inputs) -> None:
+def rehearse(asked: ScoreOptions, found: Inputs) -> Protocol | None:
     """Raise what the labels and the protocol would raise after the extraction. Windows need the frames' times."""
     first = found.first
     if len(found.streams) > 1 or asked.window or first.is_list or not isinstance(first.first.form, Media):
-        return
+        return None
     names = pl.DataFrame({"name": first.stems})
     columns = found.labels.columns if found.labels else ()
     if asked.label_from_folder and not columns:
@@ -63,8 +63,9 @@ def rehearse(asked: ScoreOptions, found: Inputs) -> None:
     with log.muted(), quiet_solvers():
         labels = found.labels and replace(found.labels, has_later_rows=asked.folds is None)
         plan = plan_bags({"": index}, found.segmenter, labels, {"": asked.missing})
-        if isinstance(asked.groups, str | None):
-            protocol_of(Labelled(origin, plan.bags.filter(plan.is_listed), columns), None, None, rules_of(asked))
+        if not isinstance(asked.groups, str | None):
+            return None
+        return protocol_of(Labelled(origin, plan.bags.filter(plan.is_listed), columns), None, None, rules_of(asked))
 
 
 def check_complete(asked: ScoreOptions) -> None:
@@ -86,14 +87,19 @@ def check_complete(asked: ScoreOptions) -> None:
             proposed = ScoreOptions.of(given | added)
             with log.muted(), working(asked.threads) as runner:
                 needs = scoring_needs(proposed.groups, proposed.folds)
-                rehearse(proposed, find_inputs(proposed, runner, needs=needs))
+                protocol = rehearse(proposed, find_inputs(proposed, runner, needs=needs))
+            if protocol and protocol.train.groups.heading == "name":
+                notes.append(
+                    "If several files are of one person or source, the score is too high unless a sheet says so. Give "
+                    f"{flag('-l')} one with the columns name and speaker."
+                )
             break
         except XbowError as error:
             offers = [(FIELDS[own].name, shlex.split(text)[0]) for own, text in _ADVICE.findall(error.message)]
             offers = [(name, value) for name, value in offers if value != str((given | added).get(name))]
-            notes += [] if offers and offers[0][0] == "folds" else [error.marked]
-            if not offers:
-                break
+            if not offers:  # no option mends it, and it would stop any command
+                raise
+            notes += [error.marked] * (offers[0][0] != "folds")
             added |= offers[:1]
     command = flag(f"xbow score {shlex.join(as_typed(ScoreOptions, given | added))}")
     raise XbowError(
@@ -126,19 +132,22 @@ def _lacking(
             added["labels"] = SHEET
             notes.append(f"Write {SHEET} first, with the columns name, label and, if you know it, speaker.")
     if asked.folds is None and asked.test is None and asked.devel is None:
-        folder, *others = as_paths(asked.inputs)
-        parts = {name: os.path.join(folder, own) for name, own in PARTITIONS.items()}
-        parts = {name: path for name, path in parts.items() if os.path.isdir(path) and not others}
+        folders = [
+            own for path in as_paths(asked.inputs) if os.path.isdir(path) for own in os.scandir(path) if own.is_dir()
+        ]
+        parts = {
+            name: own.path
+            for name, form in PARTITIONS.items()
+            for own in folders
+            if re.fullmatch(form, own.name.lower())
+        }
         if "inputs" in parts and len(parts) > 1:
             added |= parts
+            if others := sorted(own.path for own in folders if own.path not in parts.values()):
+                notes.append(f"That leaves out {some(others)}.")
         else:
             added["folds"] = FOLDS
             notes.append(
                 f"{flag('-folds')} cross-validates. If there is a test set, give it with {flag('-test')} instead."
             )
-    if "label_from_folder" in added:
-        notes.append(
-            f"If several files are of one person or source, the score is too high unless a sheet says so. Give it with "
-            f"{flag('-l')}, with the columns name and speaker."
-        )
     return added, notes

@@ -15,6 +15,7 @@ from xbow.core import log
 from xbow.core.arrays import stacked
 from xbow.core.bags import BagBatches
 from xbow.core.errors import XbowError, advice, flag, import_extra, shown
+from xbow.core.limits import check_memory
 from xbow.core.options import as_list, documented
 from xbow.encoding.domain import domain_of
 from xbow.engine import copies
@@ -41,7 +42,7 @@ from xbow.recipe import as_options, sized
 OTHERS = ("devel", "test")  # the options that give the other partitions
 COSTS = [0.01, 0.1, 1, 10, 100]
 TEXT_COSTS = [0.03, 0.1, 0.3, 1]
-PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames take no more than this together
+PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames and bags take no more than this together
 UNKNOWN_CODEBOOK = (
     "unknown frames, perhaps those of the scored bags too. With -i, xbow learns it from each training part alone"
 )
@@ -147,10 +148,14 @@ def _score_frames(
 
         grid = as_list(asked.sizes), as_list(asked.each_assignments)
         search = search_of(asked, protocol, corpus, math.prod(len(set(values)) or 1 for values in grid))
-        is_small = _n_bytes(corpus) * (asked.threads or n_cores()) < PARALLEL_BYTES
         trained = protocol.train.joined(protocol.devel) if protocol.devel else protocol.train
         training = corpus.subset(trained.rows)
         settings = sized(training, found[0].settings)
+        n_bytes = scoring.fold_bytes(corpus, settings, grid[0], search)
+        check_memory(
+            n_bytes, f"Scoring {len(corpus.index):,} bags", "Use fewer words, a longer hop, or part of the input."
+        )
+        is_small = (_n_bytes(corpus) + n_bytes) * (asked.threads or n_cores()) < PARALLEL_BYTES
         candidates = scoring.of_frames(corpus, settings, grid)
         outcome = scoring.run(protocol, candidates, search, in_parallel=is_small and not asked.scheduler)
         baseline = scoring.baseline_of(protocol, [corpus], search_of(asked, protocol))

@@ -80,6 +80,8 @@ def _difference_in_options(first: Extraction | None, second: Extraction | None) 
         ignored |= {"features", "revision", "digest"}
     if "frame_rate" not in first or "frame_rate" not in second:  # still images have none
         ignored.add("frame_rate")
+    if "precision" in first or "precision" in second:  # only another than this is stored
+        first, second = ({"precision": "float32", **own} for own in (first, second))
     for name in {**first, **second}:
         if first.get(name) != second.get(name) and name not in ignored:
             return spelled({name: first.get(name)}), spelled({name: second.get(name)})

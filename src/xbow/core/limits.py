@@ -39,6 +39,11 @@ def check_bags(n_bags: int, n_columns: int, itemsize: int = 4) -> None:
     check_memory(n_bags * n_columns * itemsize, f"{n_bags:,} bags of {n_columns:,} columns", advice)
 
 
+def check_sums(n_stretches: int, n_sums: int, itemsize: int) -> None:
+    what = f"The sums of {n_stretches:,} stretches of frames, of {n_sums:,} values each,"
+    check_memory(n_stretches * n_sums * itemsize, what, "Use fewer words, or sort the frames by name and time.")
+
+
 def fits_in_memory(n_bytes: float) -> bool:
     # Windows needs no check: it refuses the allocation itself.
     return sys.platform == "win32" or n_bytes <= USABLE_MEMORY * memory_limit()

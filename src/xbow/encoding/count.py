@@ -19,6 +19,10 @@ class Count(WordEncoding):
         return len(self.codebook.words)
 
     @property
+    def has_dense_sums(self) -> bool:
+        return bool(self.gmm)
+
+    @property
     def sum_type(self) -> type[np.floating]:
         is_whole = not (self.gmm or self.gaussian)
         return np.float32 if is_whole else np.float64

@@ -12,7 +12,7 @@ from xbow.codebooks.sampling import small_sample
 from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import counted
 from xbow.core.frames import Frames
-from xbow.core.limits import check_bags
+from xbow.core.limits import check_sums
 from xbow.core.settings import Recipe
 from xbow.encoding.pca import Projection
 from xbow.encoding.step import Line, NumericEncoding
@@ -59,7 +59,7 @@ class Covariance(NumericEncoding):
         return len(self.upper[0])
 
     def add_up(self, block: Frames, rows: Ints, n_rows: int, known: None, *, sparse: bool) -> Matrix:
-        check_bags(n_rows, self.n_columns, 8)
+        check_sums(n_rows, self.n_columns, 8)
         sums = np.zeros((n_rows + 1, self.n_columns))
         terms = np.column_stack([self.projection(block.features), np.ones(len(block))])
         places = self.upper[0] * terms.shape[1] + self.upper[1]

@@ -15,10 +15,8 @@ from xbow.core.intake import Intake
 from xbow.core.labels import LabelColumn
 from xbow.core.layout import parse_layout, width_of
 from xbow.core.limits import MAX_WORDS
-from xbow.core.settings import SINGLE
+from xbow.core.settings import ENCODINGS, SINGLE
 from xbow.encoding.count import Count
-from xbow.encoding.covariance import Covariance
-from xbow.encoding.functionals import Functionals
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
 from xbow.encoding.pyramid import Pyramid
@@ -27,7 +25,7 @@ from xbow.encoding.step import BagStep, Encoding, FrameStep, Line, NumericEncodi
 from xbow.encoding.terms import Terms
 from xbow.encoding.tfidf import TfIdf
 from xbow.encoding.weighting import Idf, Log, Norm
-from xbow.encoding.words import WordEncoding
+from xbow.encoding.words import WordEncoding, encoding_class
 from xbow.io.foreign import refuse_pickle
 from xbow.io.lines import Lines
 from xbow.io.readers.arrays import NPY_START, Npy
@@ -150,9 +148,7 @@ class _Reader:
             Pyramid,
             Terms,
             TfIdf,
-            WordEncoding,
-            Functionals,
-            Covariance,
+            *map(encoding_class, ENCODINGS),
         ]
         self.kinds = {keyword: kind for kind in kinds for keyword in kind.keywords}
         self.streams: dict[str, Pipeline] = {}

@@ -18,7 +18,7 @@ from xbow.core.limits import check_bags
 from xbow.core.settings import Settings
 from xbow.encoding.pooling import Pool, Summing
 from xbow.encoding.pyramid import Pyramid
-from xbow.encoding.step import BagStep, Encoding, FrameStep, NumericEncoding, Part, Step, step_options
+from xbow.encoding.step import BagStep, Batch, Encoding, FrameStep, NumericEncoding, Part, Step, step_options
 from xbow.encoding.terms import Terms
 from xbow.encoding.words import WordEncoding
 from xbow.engine.cells import in_cells
@@ -118,7 +118,8 @@ class Pipeline:
         rows_a_bag = len(ranges) // max(len(stream.ranges), 1)
         summing = self.summing(stream.intake, stream.groups, cutter, sparse=sparse)
         known = [] if stream.is_summed else [encoding.known(self.prepared(stream)) for encoding in self.encodings]
-        pool = Pool(blocks, cutter, summing.of_stream(stream, blocks, known))
+        work = summing.pieces(stream, blocks, len(ranges) * (1 + cutter.needs_times))
+        pool = Pool(work, summing.of_stream(stream, blocks, work, known), sum(blocks.sizes))
         batches = pool.batches(*ranges.bounds(), [slice(cut.start * rows_a_bag, cut.stop * rows_a_bag) for cut in cuts])
         is_empty = np.zeros(len(stream.ranges), bool)
         n_zero = dict.fromkeys(self.encodings, 0)
@@ -144,12 +145,12 @@ class Pipeline:
             values = encoding.finish(sums if sums.shape[0] == n_bags else sums[:: sums.shape[0] // n_bags])
         return values.astype(np.float32, copy=False)
 
-    def transform(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[Matrix]:
+    def transform(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[Batch]:
         """Yield each cut of the stream's bags."""
         for values, n_frames in self.encode(stream, cuts, sparse=sparse):
             for step in self.bag_steps:
                 values = step.transform(values, n_frames)
-            yield values
+            yield Batch(values, n_frames)
 
     def units(self, stream: Stream) -> Iterator[Units]:
         """Yield the nearest words of each block's frames. The bags then need no second search."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,17 +15,25 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints, Matrix, n_bytes, stacked, to_sparse
 from xbow.core.frames import Frames
 from xbow.core.layout import Positions
-from xbow.core.limits import check_bags
+from xbow.core.limits import check_sums
 from xbow.encoding.pyramid import Pyramid
 from xbow.encoding.step import Encoding, FrameStep
 from xbow.engine.blocks import KeptBlocks
 from xbow.engine.corpus import Stream
-from xbow.engine.segmenters import STRETCH_BITS, STRETCH_MASK, Cutter, cell_keys
+from xbow.engine.segmenters import STRETCH_BITS, STRETCH_MASK, Cutter, cell_keys, keys_of
 from xbow.kernels.groups import sum_ranges
 
 MERGE_BYTES = 64 << 20
 EXACT_FLOAT32 = 1 << 24  # float32 counts exactly up to here
 NO_KEY = np.iinfo(np.int64).max
+PIECE_BYTES = 16 << 20  # of the sums that one thread makes at a time
+EVERYTHING = slice(None)
+
+
+class Piece(NamedTuple):
+    number: int  # of its block
+    part: slice  # of that block's frames
+    lowest: int  # no cell of it has a lower key
 
 
 @dataclass(eq=False)
@@ -52,8 +60,12 @@ class Summing:
     sparse: bool
     in_picture: Pyramid | None = None
 
-    def __call__(self, block: Frames, *known: Any) -> Sums:
-        keys, rows = self._cells(block)
+    def __call__(self, block: Frames, part: slice = EVERYTHING, *known: Any) -> Sums:
+        if part != EVERYTHING:
+            is_inside = np.zeros(len(block), bool)
+            is_inside[part] = True
+            block = block.take(is_inside)
+        keys, rows = self._cells(block, is_whole=part == EVERYTHING)
         n_silent = len(block) - np.count_nonzero(block.audible)
         if n_silent:
             rows = np.where(block.audible, rows, len(keys))  # the row after the last is in no bag
@@ -74,18 +86,33 @@ class Summing:
             matrices.append(add_up(frames, rows, len(keys), own, sparse=self.sparse))
         return Sums(keys, matrices, counts)
 
-    def _cells(self, block: Frames) -> tuple[Ints, Ints]:
+    def _cells(self, block: Frames, *, is_whole: bool) -> tuple[Ints, Ints]:
         """Return the keys of the block's cells, and each frame's place among them."""
-        if not self.segmenter.needs_times:
+        if is_whole and not self.segmenter.needs_times:
             return np.arange(len(block.names)) << STRETCH_BITS, block.recordings
         return _distinct(cell_keys(block.recordings, self.segmenter.stretches(block)))
 
-    def of_stream(self, stream: Stream, blocks: KeptBlocks, known: Sequence[Sequence[Any] | None]) -> Iterator[Sums]:
-        """Yield the sums of each block, with keys that number the recordings as the whole stream does."""
-        arguments = [own or [None] * len(stream.blocks.sizes) for own in known]
-        for sums, ids in zip(
-            blocks.as_kept() if stream.is_summed else blocks.map("encoding", self, *arguments), blocks.ids, strict=True
-        ):
+    def pieces(self, stream: Stream, blocks: KeptBlocks, n_cells: int) -> list[Piece]:
+        """Return the blocks, in several pieces if their sums would be large, as those of short windows are."""
+        cell_bytes = sum(encoding.bytes_a_bag for encoding in self.encodings if encoding.has_dense_sums)
+        cell_bytes *= sum(self.in_picture.sizes) if self.in_picture else 1
+        largest_share = max(blocks.sizes) / max(sum(blocks.sizes), 1)
+        if stream.is_summed or largest_share * n_cells * cell_bytes <= PIECE_BYTES:
+            return [Piece(number, EVERYTHING, key) for number, key in enumerate(_lowest_keys(blocks, self.segmenter))]
+        cut = partial(_pieces_of, self.segmenter, max(PIECE_BYTES // cell_bytes, 1))
+        return [piece for own in blocks.map("cutting", cut) for piece in own]
+
+    def of_stream(
+        self, stream: Stream, blocks: KeptBlocks, pieces: Sequence[Piece], known: Sequence[Sequence[Any] | None]
+    ) -> Iterator[Sums]:
+        """Yield the sums of each piece, with keys that number the recordings as the whole stream does."""
+        numbers, parts, _ = zip(*pieces, strict=True)
+        arguments = [[own[number][part] if own else None for number, part, _ in pieces] for own in known]
+        results = (
+            blocks.as_kept() if stream.is_summed else blocks.map("encoding", self, parts, *arguments, numbers=numbers)
+        )
+        for sums, number in zip(results, numbers, strict=True):
+            ids = blocks.ids[number]
             keys = cell_keys(ids[sums.keys >> STRETCH_BITS], sums.keys & STRETCH_MASK)
             order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else None
             matrices = sums.matrices if order is None else [matrix[order] for matrix in sums.matrices]
@@ -95,11 +122,12 @@ class Summing:
 class Pool:
     """Holds the sums that the bags still to come will need. Where frames are in order, those are few."""
 
-    def __init__(self, frames: KeptBlocks, cutter: Cutter, blocks: Iterator[Sums]) -> None:
+    def __init__(self, pieces: Sequence[Piece], blocks: Iterator[Sums], n_frames: int) -> None:
         self.blocks = blocks
         self.n_read = 0
-        self.floors = _floors(frames, cutter)
-        self.is_exact = sum(frames.sizes) < EXACT_FLOAT32
+        # For each piece the lowest key in it or in any later one, and then one above all keys.
+        self.floors = np.minimum.accumulate([NO_KEY, *(piece.lowest for piece in reversed(pieces))])[::-1]
+        self.is_exact = n_frames < EXACT_FLOAT32
         self.pieces: list[Sums] = []
         self.counts: Sequence[Ints] = ()
         self.no_cells = Sums(np.zeros(0, np.int64), [])
@@ -166,8 +194,14 @@ class Pool:
         return Sums(keys, matrices)
 
 
-def _floors(blocks: KeptBlocks, cutter: Cutter) -> Ints:
-    """Return for each block the lowest key in it or in any later one, and then one above all keys."""
+def _pieces_of(cutter: Cutter, n_cells: int, block: Frames) -> list[Piece]:
+    keys = keys_of(block, cutter)
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))[::n_cells].tolist() or [0]
+    parts = map(slice, starts, [*starts[1:], len(keys)])
+    return [Piece(block.number, part, keys[part].min(initial=NO_KEY)) for part in parts]
+
+
+def _lowest_keys(blocks: KeptBlocks, cutter: Cutter) -> Ints:
     ids, times = (np.array(values) for values in zip(*blocks.starts, strict=True))
     places = np.arange(len(ids))
     no_features = np.zeros((len(ids), 0))
@@ -175,7 +209,7 @@ def _floors(blocks: KeptBlocks, cutter: Cutter) -> Ints:
         "", blocks.index.names[ids], places, no_features, times.astype(np.float32), places >= 0, pl.DataFrame()
     )
     stretches = cutter.stretches(replace(firsts, ids=ids))
-    return np.minimum.accumulate(np.append(cell_keys(ids, stretches), NO_KEY)[::-1])[::-1]
+    return cell_keys(ids, stretches)
 
 
 def _sums_of_bags(cells: Matrix, starts: Ints, stops: Ints) -> Matrix:
@@ -192,7 +226,7 @@ def _distinct(keys: Ints) -> tuple[Ints, Ints]:
 
 
 def _added(matrices: Sequence[Floats], places: list[Ints], n_rows: int, dtype: np.dtype[Any]) -> Floats:
-    check_bags(n_rows, matrices[0].shape[1], dtype.itemsize)
+    check_sums(n_rows, matrices[0].shape[1], dtype.itemsize)
     total = np.zeros((n_rows, matrices[0].shape[1]), dtype)
     for matrix, rows in zip(matrices, places, strict=True):
         are_in_a_row = len(rows) and (np.diff(rows) == 1).all()

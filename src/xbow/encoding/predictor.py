@@ -97,10 +97,8 @@ class Predictor:
             yield "It was learned from windows (-t {:g} {:g}).".format(*self.window)
         for name, domain in self.domains.items():
             fewest, *_, most = domain.n_frames
-            yield (
-                f"Its training bags were {domain.cut} of {fewest:,.0f} to {most:,.0f} "
-                f"frames{f' of {name}' * bool(name)}."
-            )
+            lengths = " to ".join(dict.fromkeys(f"{n:,.0f}" for n in (fewest, most)))
+            yield f"Its training bags were {domain.cut} of {lengths} frames{f' of {name}' * bool(name)}."
 
 
 def _about(n_columns: int, value: Any) -> tuple[Any, ...]:

@@ -17,7 +17,6 @@ from xbow.core.settings import Settings
 from xbow.encoding.step import BagStep, FrameStep, Line, Step, Training
 from xbow.engine.corpus import Stream
 from xbow.io.lines import Lines
-from xbow.kernels.parallel import CACHE_BYTES, imap, slices
 from xbow.kernels.scaling import Scaling, ScalingKind, Summary, column_moments, combine, scale, summarise
 
 SAMPLED_EVERY = 16  # frames, to be compared with the scaling
@@ -135,15 +134,7 @@ class OutputScaling(_ScaledBags):
     @classmethod
     def fit(cls, bags: Training, settings: Settings) -> Self:
         kind: ScalingKind = "standardize" if settings.standardize_output else "normalize"
-        values = bags.values
-        n_bags, n_columns = values.shape
-        if not isinstance(values, np.ndarray) and kind == "normalize":
-            lowest = values.min(axis=0).toarray().ravel()
-            highest = values.max(axis=0).toarray().ravel()
-            return cls(combine([Summary(n_bags, lowest, highest)], kind))
-        check_bags(n_bags, n_columns)
-        parts = slices(n_bags, 4 * n_columns, max(16 * CACHE_BYTES, 256 * n_columns))
-        return cls(combine(imap(lambda rows: summarise(to_dense(values[rows]), kind), parts), kind))
+        return cls(combine((summarise(values, kind) for values, _ in bags.batches), kind))
 
     def sentences(self) -> Iterator[str]:
         yield f"Columns are scaled {_RESULTS[self.scaling.kind]} (-{self._keyword})."
@@ -163,8 +154,10 @@ class Balance(_ScaledBags):
 
     @classmethod
     def fit(cls, bags: Training, settings: Settings) -> Self:
-        has_frames = bags.n_frames > 0
-        means, variances = column_moments(bags.values if has_frames.all() else bags.values[np.flatnonzero(has_frames)])
+        with_frames = (
+            values if n_frames.all() else values[np.flatnonzero(n_frames)] for values, n_frames in bags.batches
+        )
+        means, variances = column_moments(with_frames)
         divisors = np.ones(len(means))
         for part in bags.parts:
             own = variances[part.columns]

@@ -5,7 +5,7 @@ its `step`. Steps run in the order of those options. An encoding has a line in E
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
@@ -112,6 +112,11 @@ class Encoding(Step):
         """About what the sums of one bag take."""
         return 8 * self.n_columns
 
+    @property
+    def has_dense_sums(self) -> bool:
+        """Whether a cell takes that room, however few frames it has."""
+        return True
+
     @abstractmethod
     def meanings(self) -> pl.Series:
         """Return a name for each column."""
@@ -158,18 +163,22 @@ class Part(NamedTuple):
         return 1 / len(self.encoding.widths)
 
 
+class Batch(NamedTuple):
+    values: Matrix  # (n_bags, n_columns)
+    n_frames: Floats
+
+
 class Training(NamedTuple):
     """The bags that a step learns from, which have been through the steps before it."""
 
-    values: Matrix  # (n_bags, n_columns)
-    n_frames: Floats
+    batches: Iterable[Batch]  # which can be drawn once
     parts: Sequence[Part]
 
 
 class BagStep(Step):
     """Changes the values of each bag."""
 
-    learns: ClassVar[bool] = True  # from the training bags, which must then all be made first
+    learns: ClassVar[bool] = True  # from the training bags
 
     @classmethod
     @abstractmethod

@@ -106,6 +106,7 @@ class Terms(Encoding):
     version = 1
     number = 0
     when_empty = 0
+    has_dense_sums = False
     bytes_a_bag = BYTES_A_TEXT
 
     @classmethod

@@ -91,7 +91,8 @@ class TfIdf(Terms):
         yield "Each sign is a token. Counts are weighted by TF-IDF and scaled to unit length (-tfidf)."
         if self.subwords:
             yield (
-                f"{counted(self.widths[1], 'term')} are runs of 2 to {self.subwords} characters in a token (-subwords)."
+                f"{counted(self.widths[1], 'term')} are runs of 2 to {self.subwords} characters in a token "
+                "(-subwords). They start with _."
             )
 
     def options(self) -> dict[str, Any]:

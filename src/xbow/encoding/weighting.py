@@ -61,9 +61,12 @@ class Idf(BagStep):
 
     @classmethod
     def fit(cls, bags: Training, settings: Settings) -> Self:
-        values = bags.values
-        n_positive = np.asarray((values > 0).sum(axis=0))
-        return cls(np.where(n_positive, np.log10(values.shape[0] / np.maximum(n_positive, 1)), 1).astype(np.float32))
+        n_bags = 0
+        n_positive: Any = 0
+        for values, _ in bags.batches:
+            n_bags += values.shape[0]
+            n_positive += np.asarray((values > 0).sum(axis=0))
+        return cls(np.where(n_positive, np.log10(n_bags / np.maximum(n_positive, 1)), 1).astype(np.float32))
 
     def transform(self, values: Matrix, n_frames: Floats) -> Matrix:
         if isinstance(values, np.ndarray):

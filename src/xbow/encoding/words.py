@@ -15,7 +15,7 @@ from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import XbowError, advice, counted, flag
 from xbow.core.frames import Frames
 from xbow.core.layout import Positions
-from xbow.core.limits import MAX_COLUMNS, MAX_COMBINATIONS, MAX_WORDS, check_bags
+from xbow.core.limits import MAX_COLUMNS, MAX_COMBINATIONS, MAX_WORDS, check_sums
 from xbow.core.settings import ENCODINGS, Recipe
 from xbow.encoding.step import Encoding, Line, NumericEncoding, class_named
 from xbow.engine.corpus import Stream
@@ -92,7 +92,7 @@ class WordEncoding(NumericEncoding):
 
     def zeros(self, n_rows: int) -> Floats:
         """Return room for the sums, and for those of the frames that are in no bag."""
-        check_bags(n_rows, self.n_sums, np.dtype(self.sum_type).itemsize)
+        check_sums(n_rows, self.n_sums, np.dtype(self.sum_type).itemsize)
         return np.zeros((n_rows + 1, self.n_sums), self.sum_type)
 
     def assign(self, frames: Floats, known: Ints | None = None) -> Assignment:

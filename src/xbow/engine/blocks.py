@@ -133,11 +133,15 @@ class KeptBlocks:
     starts: Sequence[tuple[int, float]]  # for each block, its lowest id and the time of that recording's first frame
     changes: tuple[Change, ...] = ()  # applied to each block on each walk
 
-    def map(self, activity: str, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
-        """Yield work(frames, *its arguments) for each block, in order, working ahead in parallel."""
-        changed = partial(_changed, self.changes, work)
-        results = self.runner.results(changed, self.loaders, self.ids, range(len(self.ids)), *arguments)
-        return iter(track(results, activity, len(self.loaders)))
+    def map(
+        self, activity: str, work: Callable[..., T], *arguments: Iterable[Any], numbers: Sequence[int] | None = None
+    ) -> Iterator[T]:
+        """Yield work(frames, *its arguments) for each block, or for these, in order, working ahead in parallel."""
+        numbers = range(len(self.loaders)) if numbers is None else numbers
+        loaders = [self.loaders[number] for number in numbers]
+        ids = [self.ids[number] for number in numbers]
+        results = self.runner.results(partial(_changed, self.changes, work), loaders, ids, numbers, *arguments)
+        return iter(track(results, activity, len(loaders)))
 
     def as_kept(self) -> Iterator[Any]:
         """Yield what the change of `keep` has made of each block, if that is no frames."""

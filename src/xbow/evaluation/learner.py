@@ -27,7 +27,7 @@ class Scaled(NamedTuple):
         Each of the `parts` gets a share of that by its weight. Bags that are mostly zero are not centred, whatever
         format they came in.
         """
-        means, variances = column_moments(values)
+        means, variances = column_moments([values])
         varies = variances > 0  # a constant column is left out
         factors = np.zeros_like(variances)
         factors[varies] = variances[varies] ** -0.5 if scaling == "standardize" else 1

@@ -14,6 +14,7 @@ from xbow.encoding.predictor import Predictor
 from xbow.evaluation.folds import Fold
 from xbow.evaluation.learner import Learner, Scaled, in_all_classes
 from xbow.evaluation.metrics import one_hot
+from xbow.evaluation.ridge import gram_of
 from xbow.evaluation.targets import Targets
 from xbow.kernels import svm
 from xbow.kernels.parallel import slices
@@ -35,10 +36,13 @@ class Design(Learner):
         is_sparse = solver is _nbsvms or is_mostly_zero(bags.values)  # naive Bayes asks which values are zero
         self.bags = bags._replace(means=0 * bags.means) if is_sparse else bags
         self.solver = solver
-        self.rows = _scaled(bags, is_sparse=is_sparse)
+        self.rows: Matrix
         self.to_columns: list[Floats] = []  # their product turns weights on the rows into weights on the columns
-        if isinstance(self.rows, np.ndarray) and min(self.rows.shape) <= MOST_AXES:
-            self.rows, self.to_columns = _on_axes(self.rows)
+        if is_sparse:
+            self.rows = _with_short_indexes(bags.values).astype(np.float64)
+            self.rows.data *= bags.factors[self.rows.indices]
+        else:
+            self.rows, self.to_columns = _on_axes(bags)
 
     def held_out(self, targets: Targets, fold: Fold, costs: Sequence[float]) -> list[Floats]:
         own = targets.take(fold.train)
@@ -68,7 +72,7 @@ def _class_ridges(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Flo
 
 def _logistic(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
     models = (LogisticRegression(C=cost, class_weight="balanced", max_iter=1000, tol=1e-6) for cost in costs)
-    return [_solution(model.fit(rows, codes)) for model in models]
+    return [_solution(model.fit(rows.astype(np.float64), codes)) for model in models]
 
 
 def _svrs(rows: Matrix, labels: Floats, costs: Sequence[float]) -> list[Floats]:
@@ -118,24 +122,13 @@ def _dense_svms(rows: Floats, codes: Ints, costs: Sequence[float]) -> list[Float
     classes = [1] if len(counts) == 2 else range(len(counts))
     own_costs = np.repeat(costs, len(classes))
     own_classes = np.tile(classes, len(costs))
-    with_ones = np.column_stack([rows, np.ones(len(rows))])
+    with_ones = np.column_stack([rows, np.ones(len(rows), rows.dtype)])
     solved = []
-    for models in slices(len(own_costs), 8 * len(rows), MODEL_BYTES):
+    for models in slices(len(own_costs), 8 * len(rows), MODEL_BYTES // 4):
         is_own = codes[:, None] == own_classes[models]
         weights = np.where(is_own | (len(counts) == 2), balance, 1) * own_costs[models]
         solved.append(svm.solve(with_ones, np.where(is_own, 1.0, -1.0), weights).T)
     return np.split(np.vstack(solved), len(costs))
-
-
-def _scaled(bags: Scaled, *, is_sparse: bool) -> Matrix:
-    values, means, factors = bags
-    if is_sparse:
-        sparse = _with_short_indexes(values).astype(np.float64)
-        sparse.data *= factors[sparse.indices]
-        return sparse
-    scaled = to_dense(values) - means
-    scaled *= factors
-    return scaled
 
 
 def _with_short_indexes(values: Matrix) -> Sparse:
@@ -144,14 +137,26 @@ def _with_short_indexes(values: Matrix) -> Sparse:
     return csr_array((sparse.data, sparse.indices.astype(np.int32), sparse.indptr.astype(np.int32)), sparse.shape)
 
 
-def _on_axes(values: Floats) -> tuple[Floats, list[Floats]]:
-    """Return the rows' coordinates on all their principal axes, and the factors of those axes.
+def _on_axes(bags: Scaled) -> tuple[Floats, list[Floats]]:
+    """Return the scaled bags on all their principal axes, unless those are too many, and the factors of the axes.
 
     They give the same model. Wide bags have fewer such columns, and the solver needs fewer steps on any.
     """
-    is_wide = values.shape[0] < values.shape[1]
-    squares, axes = np.linalg.eigh(values @ values.T if is_wide else values.T @ values)
+    n_bags, n_columns = bags.values.shape
+    parts = slices(n_bags, 8 * n_columns, MODEL_BYTES)
+    rows = np.empty((n_bags, n_columns), np.float32)
+    for part in parts:
+        rows[part] = (to_dense(bags.values[part]) - bags.means) * bags.factors
+    if min(n_bags, n_columns) > MOST_AXES:
+        return rows, []
+    is_wide = n_bags < n_columns
+    pieces = (rows[part].astype(np.float64) for part in parts)
+    squares, axes = np.linalg.eigh(gram_of(bags) if is_wide else sum(piece.T @ piece for piece in pieces))
     kept = squares >= 1e-10 * squares[-1]
     axes = axes[:, kept]
-    lengths = np.sqrt(squares[kept].clip(1e-300))
-    return (axes * lengths, [(axes / lengths).T, values]) if is_wide else (values @ axes, [axes.T])
+    if is_wide:
+        lengths = np.sqrt(squares[kept].clip(1e-300))
+        return (axes * lengths).astype(np.float32), [(axes / lengths).T, rows]
+    for part in parts:
+        rows[part, : axes.shape[1]] = rows[part] @ axes
+    return rows[:, : axes.shape[1]], [axes.T]

@@ -17,7 +17,7 @@ from xbow.encoding.domain import moments_of
 from xbow.encoding.predictor import PROBABILITY, SCORE
 from xbow.engine.corpus import Corpus
 from xbow.evaluation.folds import Fold
-from xbow.evaluation.grid import grid_points
+from xbow.evaluation.grid import at_point, grid_points
 from xbow.evaluation.measuring import Predicted, measured
 from xbow.evaluation.metrics import constant_of
 from xbow.evaluation.protocol import Partition, Protocol
@@ -25,11 +25,12 @@ from xbow.evaluation.report import Score
 from xbow.evaluation.selection import Candidate, Hyperparameters, Search, fit_best, fit_best_for
 from xbow.evaluation.telling import telling_columns
 from xbow.kernels.parallel import imap
-from xbow.model import Model
+from xbow.model import Model, check_settings
 
 # Given the bags to learn from, those to predict and what has been chosen already: the ways to make their values.
 Candidates = Callable[[Ints, Ints, Hyperparameters], Iterable[Candidate]]
 NO_BAGS = np.zeros(0, int)
+MOST_SVM_CLASSES = 100  # for the baseline: an SVM solves for each class, and ridge regression for all at once
 
 
 class Outcome(NamedTuple):
@@ -142,6 +143,8 @@ def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -
     scalings = list(dict.fromkeys([*search.scalings, "standardize"]))
     if not isinstance(search.classifier, str):
         scalings = ["none"]
+    if search.classifier == "svm" and len(protocol.train.targets.classes) > MOST_SVM_CLASSES:
+        search = search._replace(classifier="ridge")
     return run(protocol, of_bags(values), search._replace(scalings=scalings, n_candidates=1))
 
 
@@ -181,6 +184,19 @@ def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, cod
 def _labelled(train: Partition) -> Partition:
     label = train.label._replace(cells=train.label.cells.gather(train.rows))
     return replace(train, index=train.index[train.rows], label=label, rows=np.arange(len(train.rows)))
+
+
+def fold_bytes(corpus: Corpus, settings: Mapping[str, Settings], sizes: Sequence[int], search: Search) -> int:
+    """Return about what one fold holds for its bags, unless they are text.
+
+    Ridge regression works on pieces of them. The other classifiers hold a scaled copy, the best one so far, and two
+    of an inner fold.
+    """
+    n_columns = sum(
+        check_settings(stream.intake.layout, at_point(settings[name], max(sizes, default=0), None))
+        for name, stream in corpus.streams.items()
+    )
+    return 4 * len(corpus.index) * n_columns * (2 if search.classifier == "ridge" else 5)
 
 
 def what_was_seen(protocol: Protocol, corpus: Corpus) -> str:

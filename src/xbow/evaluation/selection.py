@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, product
+from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -66,19 +67,20 @@ def fit_best(candidates: Iterable[Candidate], targets: Targets, search: Search) 
     folds = _inner_folds(targets, search.seed) if needs_folds else []
     rows = np.concatenate([np.zeros(0, int), *(fold.test for fold in folds)])
 
-    def rated(candidate: Candidate) -> Iterator[Rating]:
-        learners = list(imap(partial(_learner, candidate, targets, search), search.scalings))
-        jobs = list(product(learners, folds))
-        held_out = imap(lambda job: job[0].held_out(targets, job[1], search.costs), jobs)
-        results = list(track(held_out, "choosing C", len(jobs)))
-        for place, (scaling, learner) in enumerate(zip(search.scalings, learners, strict=True)):
-            own = results[place * len(folds) : (place + 1) * len(folds)]
-            for number, cost in enumerate(search.costs):
-                scores = np.vstack([np.zeros((0, len(targets.classes) or 1)), *(fold[number] for fold in own)])
-                quality = _merit(targets.tested(rows), scores, search) if folds else 0
-                yield Rating(quality, _with_choice(candidate, search, scaling, cost), learner, cost, scores)
+    def rated(candidate: Candidate, scaling: str) -> Rating:
+        learner = _learner(candidate, targets, search, scaling)
+        by_fold = list(
+            track(imap(lambda fold: learner.held_out(targets, fold, search.costs), folds), "choosing C", len(folds))
+        )
+        no_scores = np.zeros((0, len(targets.classes) or 1))
+        ratings = []
+        for number, cost in enumerate(search.costs):
+            scores = np.vstack([no_scores, *(own[number] for own in by_fold)])
+            quality = _merit(targets.tested(rows), scores, search) if folds else 0
+            ratings.append(Rating(quality, _with_choice(candidate, search, scaling, cost), learner, cost, scores))
+        return max(ratings, key=attrgetter("merit"))
 
-    best = max(chain.from_iterable(map(rated, candidates)), key=lambda rating: rating.merit)
+    best = max((rated(own, scaling) for own in candidates for scaling in search.scalings), key=attrgetter("merit"))
     return best.candidate, _calibrated(best.learner.fit(targets, best.cost), best.scores, targets.labels[rows], targets)
 
 

@@ -13,7 +13,7 @@ from xbow.core.bags import label_columns
 from xbow.core.errors import XbowError, advice, flag, nearest, shown, some
 from xbow.core.labels import UNKNOWN, LabelColumn, are_numbers, as_measurements
 from xbow.schema.choice import is_match, label_number, numbered_label
-from xbow.schema.headings import has_person
+from xbow.schema.headings import has_outcome, has_person
 
 MOST_CLASSES = 10  # more whole numbers than this may as well be ages or ratings
 FEWEST_FOR_A_LEAK = 10  # bags; fewer may equal their labels by chance
@@ -78,10 +78,11 @@ def chosen_label(index: pl.DataFrame, labels: tuple[LabelColumn, ...], given: ob
     else:
         places = [place for place in places if not has_person(headings[place])] or places
     if len(places) > 1:
+        likely = next((place for place in places if has_outcome(headings[place])), places[-1])
         found = some([shown(headings[place]) if headings[place] else f"number {place + 1}" for place in places])
         raise XbowError(
             f"The bags of {origin} have several labels: {found}. Choose one with {flag('-label')}, by heading or "
-            f"counting from 1, as in {advice('-label', headings[places[0]] or places[0] + 1)}."
+            f"counting from 1, as in {advice('-label', headings[likely] or likely + 1)}."
         )
     [place] = places
     return Label(headings[place], index[columns[place]].replace(UNKNOWN, None), labels[place].type)

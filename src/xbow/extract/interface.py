@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ class Header(NamedTuple):
     start: float = 0.0  # seconds into the file: a video's sound or pictures may start late
     end: float = 0.0
     bandwidth: int | None = None  # of the sound that the extractor gets, in Hz
+    content: str = ""  # with a cache, the digest of its bytes
+    stamp: int = 0  # and when they were last changed
 
     @property
     def seconds(self) -> float:
@@ -50,12 +52,14 @@ class BaseExtractor:
         """All that shapes the frames, as it is stored with them and with a codebook."""
         shaping = {name: getattr(self.options, name) for name in kind_of(self.name).options}
         plain = {name: getattr(value, "item", lambda value=value: value)() for name, value in shaping.items()}
+        plain = {name: value for name, value in plain.items() if value != "float32"}  # what all older recipes mean
         return {"features": self.name, **plain, **self.settled, "medium": self.medium}
 
     def __reduce__(self) -> tuple[Callable[..., "BaseExtractor"], tuple[Any, ...]]:
         """A worker gets the options, and loads the extractor once for itself."""
         options = {name: getattr(self.options, name) for name, _, _ in parameters(ExtractOptions)}
         options["features"] = _from_any_folder(self.name)
+        options["cache"] = self.options.cache and os.path.abspath(self.options.cache)
         return _load_once, (tuple(options.items()), self.settled.get("revision"))
 
 
@@ -94,7 +98,8 @@ class TextExtractor(BaseExtractor, ABC):
 def load_extractor(options: ExtractOptions, revision: str | None = None) -> FileExtractor | TextExtractor:
     """`revision` is that of a pretrained model that a codebook was learned with."""
     module = import_module(f"{__package__}.{kind_of(os.fspath(options.features or '')).module}")
-    extractor = module.load(options, revision)
+    load = partial(module.load, options, revision)
+    extractor = import_module(f"{__package__}.cache").Cached(options, revision, load) if options.cache else load()
     options.refuse_changes([name for name, medium in OF_MEDIA.items() if medium != extractor.medium])
     return extractor
 

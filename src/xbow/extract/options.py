@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.options import names_of, option, parameters, with_options
@@ -31,7 +31,7 @@ KINDS = {
     "daisy": Kind("daisy", (*_OF_IMAGES, "step", "radius")),
     "sift": Kind("sift", _OF_IMAGES),
 }
-OF_MODELS = Kind("pretrained", ("layer",))
+OF_MODELS = Kind("pretrained", ("layer", "precision"))
 OF_WORD_VECTORS = Kind("word_vectors", ("stop_chars",))
 OF_MEDIA = {"bandwidth": "audio", "frame_rate": "image"}  # the options of all extractors of a medium
 
@@ -56,6 +56,13 @@ class ExtractOptions(TokenOptions):
     device: str | None = option(
         None, "-device", "Extraction", "Where torch runs the model, such as cpu or cuda:1. Without it, on a GPU if "
         "there is one.", "NAME")
+    precision: Literal["float32", "bfloat16"] = option(
+        "float32", "-precision", "Extraction", "The numbers that the model runs in: float32, or bfloat16, which is "
+        "faster "
+        "where the processor has it.", "TYPE", choices=("float32", "bfloat16"))
+    cache: str | os.PathLike[str] | None = option(
+        None, "-cache", "Extraction", "Keep each file's frames in this folder, and take them from there when they are "
+        "needed again.", "FOLDER")
     label_from_folder: bool = option(False, "-labelFromFolder", "Extraction", "Label each file with its folder's name.")
     skip_unusable: bool = option(
         False, "-skipUnusable", "Extraction", "Leave out, with a warning, each recording or image that is unreadable, "
@@ -96,7 +103,7 @@ class ExtractOptions(TokenOptions):
                 f"{flag('-features')} takes one of {', '.join(KINDS)}, hf:NAME, hf:FOLDER or a file of word vectors; "
                 f"found {shown(features)}, which is none of them."
             )
-        for_all = ("features", "label_from_folder", "skip_unusable", "stop_chars")
+        for_all = ("features", "label_from_folder", "skip_unusable", "stop_chars", "cache")
         applicable = {*for_all, *OF_MEDIA, *kind.options, *(["device"] if kind is OF_MODELS else [])}
         self.refuse_changes(names_of(ExtractOptions) - applicable)
 

@@ -61,7 +61,7 @@ class Network:
         self.torch = import_extra("torch", "neural")
         self.transformers = import_extra("transformers", "neural")
         self.title = os.fspath(options.features or "")
-        self.source, asked_revision = _source_and_revision(self.title)
+        self.source, asked_revision = source_and_revision(self.title)
         self.revision = None if os.path.isdir(self.source) else revision or asked_revision
         self.config = self.fetch(self.transformers.AutoConfig)
         self.family = self._family()
@@ -74,6 +74,7 @@ class Network:
         self.is_last_layer = self.layer == n_layers
         self.config.num_hidden_layers = self.layer
         self.device = self._device(options.device)
+        self.dtype = getattr(self.torch, options.precision)
         self.n_threads = self.torch.get_num_threads()
         self.checksum = ""  # of the weights, once they are loaded
 
@@ -97,19 +98,22 @@ class Network:
             model.set_submodule(final_norm, self.torch.nn.Identity())
         self.checksum = _checksum(model)
         with self._on_device():
-            return model.eval().to(self.device)
+            return model.eval().to(self.device, self.dtype)
 
     def run(self, forward: Callable[..., Any], values: Any) -> Floats:
-        """Return the frames of one input, which is never padded or batched: its neighbours cannot change them.
+        """Return the frames of one input, which is never padded or batched: its neighbours cannot change them."""
+        with self.one_thread(), self._on_device(), self.torch.inference_mode():
+            tensor = self.torch.as_tensor(values)
+            output = forward(tensor.to(self.device, self.dtype if tensor.is_floating_point() else None))
+            return getattr(output, "last_hidden_state", output)[0].float().cpu().numpy()
 
-        On a CPU, each of xbow's threads has a file of its own, which is faster than torch's threads on one.
-        """
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        """On a CPU, each of xbow's threads has a file of its own, which is faster than torch's threads on one."""
         self.torch.get_num_threads()  # a thread's first call takes over the count that any thread has set last
         self.torch.set_num_threads(1)
         try:
-            with self._on_device(), self.torch.inference_mode():
-                output = forward(self.torch.as_tensor(values).to(self.device))
-                return getattr(output, "last_hidden_state", output)[0].cpu().numpy()
+            yield
         finally:
             self.torch.set_num_threads(self.n_threads)
 
@@ -188,7 +192,7 @@ def load(options: ExtractOptions, revision: str | None) -> BaseExtractor:
     return extractor
 
 
-def _source_and_revision(title: str) -> tuple[str, str | None]:
+def source_and_revision(title: str) -> tuple[str, str | None]:
     """Take hf:NAME@REVISION apart. A folder may have an @ in its own name."""
     source = os.path.expanduser(title.removeprefix(PRETRAINED))
     if os.path.isdir(source):

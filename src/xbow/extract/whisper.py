@@ -17,16 +17,14 @@ class Whisper(Speech):
         self.encoder = network.load("encoder.layer_norm").encoder
 
     def hidden(self, signal: Floats) -> Floats:
-        return self.network.run(self._forward, signal)
+        with self.network.one_thread():
+            prepared = self.preprocess(signal, sampling_rate=self.rate, padding="longest", return_tensors="np")
+        return self.network.run(self._forward, prepared["input_features"])
 
-    def _forward(self, signal: Any) -> Any:
+    def _forward(self, values: Any) -> Any:
         """The encoder's own forward pass, less its demand for all positions."""
         encoder = self.encoder
         gelu = self.network.torch.nn.functional.gelu
-        spectrogram = self.preprocess(
-            signal.cpu().numpy(), sampling_rate=self.rate, padding="longest", return_tensors="pt"
-        )
-        values = spectrogram["input_features"].to(signal.device)
         hidden = gelu(encoder.conv2(gelu(encoder.conv1(values)))).permute(0, 2, 1)
         hidden = hidden + encoder.embed_positions.weight[: hidden.shape[1]]
         for layer in encoder.layers:

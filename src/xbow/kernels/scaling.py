@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from xbow.core.arrays import Floats, Matrix
+from xbow.core.arrays import Floats, Matrix, Sparse
 from xbow.kernels.parallel import slices
 
 ScalingKind: TypeAlias = Literal["standardize", "normalize"]
@@ -38,7 +38,9 @@ class Summary(NamedTuple):
     second: Floats
 
 
-def summarise(rows: Floats, kind: ScalingKind) -> Summary:
+def summarise(rows: Matrix, kind: ScalingKind) -> Summary:
+    if not isinstance(rows, np.ndarray):
+        return _summarise_sparse(rows, kind)
     if kind == "normalize":
         return Summary(len(rows), rows.min(axis=0, initial=np.inf), rows.max(axis=0, initial=-np.inf))
     means = rows.sum(axis=0, dtype=np.float64) / max(len(rows), 1)
@@ -49,19 +51,20 @@ def summarise(rows: Floats, kind: ScalingKind) -> Summary:
     return Summary(len(rows), means, squares)
 
 
-def column_moments(values: Matrix) -> tuple[Floats, Floats]:
+def _summarise_sparse(rows: Sparse, kind: ScalingKind) -> Summary:
+    n_rows, n_columns = rows.shape
+    if kind == "normalize":
+        return Summary(n_rows, rows.min(axis=0).toarray().ravel(), rows.max(axis=0).toarray().ravel())
+    means = np.bincount(rows.indices, rows.data, n_columns) / max(n_rows, 1)
+    n_zeros = n_rows - np.bincount(rows.indices, minlength=n_columns)
+    squares = np.bincount(rows.indices, (rows.data - means[rows.indices]) ** 2, n_columns)
+    return Summary(n_rows, means, squares + n_zeros * means**2)
+
+
+def column_moments(pieces: Iterable[Matrix]) -> tuple[Floats, Floats]:
     """Return each column's mean and variance. What float32 may have added to a constant counts as no variance."""
-    n_rows = max(values.shape[0], 1)
-    if isinstance(values, np.ndarray):
-        _, means, squares = summarise(values, "standardize")
-    else:
-        n_columns = values.shape[1]
-        means = np.bincount(values.indices, values.data, n_columns) / n_rows
-        n_zeros = values.shape[0] - np.bincount(values.indices, minlength=n_columns)
-        squares = (
-            np.bincount(values.indices, (values.data - means[values.indices]) ** 2, n_columns) + n_zeros * means**2
-        )
-    variances = squares / n_rows
+    n_rows, means, squares = pooled([summarise(rows, "standardize") for rows in pieces])
+    variances = squares / max(n_rows, 1)
     return means, np.where(variances > 1e-14 * means**2, variances, 0)
 
 

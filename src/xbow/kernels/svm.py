@@ -8,6 +8,7 @@ of C one at a time. Here they are the columns of one matrix product, which on de
 import numpy as np
 
 from xbow.core.arrays import Floats
+from xbow.kernels.parallel import CACHE_BYTES, slices
 
 # A convex loss plus |w|² / 2 has its minimum at most the gradient's length away, whatever the classes and the costs.
 TOLERANCE = 1e-3  # of that length, as a share of the weights'
@@ -28,21 +29,23 @@ def solve(rows: Floats, signs: Floats, costs: Floats) -> Floats:
     """
     weights = np.zeros((rows.shape[1], signs.shape[1]))
     outputs = np.zeros(signs.shape)
-    single = rows.astype(np.float32)  # a step need only be roughly right, so it is found in float32
-    squares = np.square(single)
+    single = rows.astype(np.float32, copy=False)  # a step need only be roughly right, so it is found in float32
+    parts = slices(len(rows), 8 * rows.shape[1], 8 * CACHE_BYTES)  # whatever is in float64 goes in pieces
     rounding = ROUNDING * costs.sum(axis=0)
     going = np.arange(signs.shape[1])
     for _ in range(MOST_STEPS):
         curvatures = _curvatures(outputs[:, going], signs[:, going], costs[:, going])
-        gradients = weights[:, going] + rows.T @ (curvatures * (outputs - signs)[:, going])
+        pulls = curvatures * (outputs - signs)[:, going]
+        gradients = weights[:, going] + sum(rows[part].astype(np.float64).T @ pulls[part] for part in parts)
         enough = TOLERANCE * np.linalg.norm(weights[:, going], axis=0) + rounding[going]
         is_going = np.linalg.norm(gradients, axis=0) > enough
         if not is_going.any():
             break
         going = going[is_going]
         bends, slopes = (own.compress(is_going, -1).astype(np.float32) for own in (curvatures, gradients))
-        steps = _newton_steps(single, bends, -slopes, 1 + squares.T @ bends).astype(np.float64)
-        moves = rows @ steps
+        diagonals = 1 + np.sum([np.square(single[part]).T @ bends[part] for part in parts], axis=0)
+        steps = _newton_steps(single, bends, -slopes, diagonals).astype(np.float64)
+        moves = np.vstack([rows[part].astype(np.float64) @ steps for part in parts])
         lengths = _lengths(weights[:, going], steps, outputs[:, going], moves, signs[:, going], costs[:, going])
         weights[:, going] += lengths * steps
         outputs[:, going] += lengths * moves

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from numbers import Integral, Real
 from typing import Any
 
@@ -168,12 +169,15 @@ def _read_sheet(tables: list[Table], stems: Sequence[str]) -> tuple[Sheet, Calla
     for table in tables:
         check_agreement(table.origin, table.head, first.origin, first.head)
     columns = range(first.head.n_columns)
-    parsed = [table.form.parse(list(table.chunks(sys.maxsize >> 2, True)), Request(values=columns)) for table in tables]
+    parsed = []
+    for form, alike in groupby(enumerate(tables), lambda pair: pair[1].form):  # one parse for thousands of small files
+        chunks = [replace(chunk, file=file) for file, table in alike for chunk in table.chunks(sys.maxsize >> 2, True)]
+        parsed.append(form.parse(chunks, Request(values=columns)))
     sizes = [len(rows.numbers) for rows in parsed]
 
     cells = [as_text(pl.concat([rows.cells[column].cast(pl.String) for rows in parsed])) for column in columns]
     own_stems = pl.Series(stems, dtype=pl.String).str.replace(RAVEN_ENDING, "")
-    own_stems = own_stems.gather(np.repeat(np.arange(len(tables)), sizes))
+    own_stems = own_stems.gather(np.concatenate([np.repeat(rows.pieces["file"], rows.counts) for rows in parsed]))
     kept = (cells[0] != AUDACITY_FREQUENCIES).arg_true()
     sample = first.sample()
     if len(kept) < len(own_stems):
@@ -182,8 +186,8 @@ def _read_sheet(tables: list[Table], stems: Sequence[str]) -> tuple[Sheet, Calla
         sample = Sample.of_columns(dict(enumerate(cells)), len(kept))
 
     def locate(row: int) -> str:
-        file, own_row = piece_of(kept[row], sizes)
-        return parsed[file].locate(own_row, 0).where
+        part, own_row = piece_of(kept[row], sizes)
+        return parsed[part].locate(own_row, 0).where
 
     origin = first.origin if len(tables) == 1 else f"{tables[0].origin} and the other labels files"
     return Sheet(origin, first.head, columns_of(sample, first.head), cells, own_stems), locate

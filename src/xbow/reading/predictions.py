@@ -1,5 +1,6 @@
 """Files and tables of predictions, as `score` and `predict` write them, lined up bag by bag."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import polars as pl
 
 from xbow.core.bags import PREDICTION, TIME_COLUMNS
+from xbow.core.cells import NUMBER
 from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.labels import UNKNOWN, as_labels
-from xbow.encoding.predictor import PROBABILITY
+from xbow.encoding.predictor import PROBABILITY, SCORE
 from xbow.io.readers.table import Request
 from xbow.reading.finding import table_input
 from xbow.reading.objects import is_data_frame, to_polars
@@ -49,7 +51,7 @@ def read_predictions(given: Any, origin: str) -> pl.DataFrame:
 
 def lined_up(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
     """Return the tables in the first one's order. Refuse those of other bags, labels, folds or groups."""
-    (first_origin, first), *others = tables.items()
+    (first_origin, first), *others = _spelled_alike(tables).items()
     lined = {first_origin: first}
     for origin, table in others:
         keys = _keys(first)
@@ -64,14 +66,55 @@ def lined_up(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
                 "Score all systems on the same recordings, windows or segments."
             )
         lined[origin] = table = table[rows]
-        if not _column(table, "label").equals(_column(first, "label")):
-            raise XbowError(f"{origin} has other labels than {first_origin}. Score all systems with the same labels.")
+        labels, own_labels = _column(first, "label"), _column(table, "label")
+        if len(wrong := labels.ne_missing(own_labels).arg_true()):
+            raise XbowError(
+                f"{origin} has other labels than {first_origin}, such as {shown(own_labels[wrong[0]])} for "
+                f"{shown(labels[wrong[0]])}. Score all systems with the same labels."
+            )
         if not _parts(table, "fold").equals(_parts(first, "fold")):
             raise XbowError(
                 f"{origin} has other folds than {first_origin}, so the systems learned from other bags. Score all with "
                 f"the same {flag('-folds')}, {flag('-groups')} and {flag('-seed')}."
             )
     return lined
+
+
+def _spelled_alike(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Another program may have saved 01 as 1, or true as True. Spell each class as its first heading does."""
+    spellings: dict[str, str] = {}
+    for table in tables.values():
+        for _, name in _class_columns(table).values():
+            spellings.setdefault(_by_value(name), name)
+    alike = {}
+    for origin, table in tables.items():
+        columns = _class_columns(table)
+        for cells in table.select(pl.col("^label$|^prediction$")):
+            values = {cell: _by_value(cell) for cell in cells.drop_nulls().unique()}
+            table = table.with_columns(cells.replace({cell: spellings.get(own, own) for cell, own in values.items()}))
+        known = {spellings[_by_value(name)] for _, name in columns.values()}
+        if known and (unknown := set(table[PREDICTION]) - known):
+            raise XbowError(
+                f"{origin} predicts {shown(min(unknown))}, but has no column of scores for it. Write it again."
+            )
+        alike[origin] = table.rename({old: kind + spellings[_by_value(name)] for old, (kind, name) in columns.items()})
+    return alike
+
+
+def _class_columns(table: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    """Return for each column of scores or probabilities which of those it is, and its class."""
+    return {
+        own: (kind, own.removeprefix(kind))
+        for own in table.columns
+        for kind in (SCORE, PROBABILITY)
+        if own.startswith(kind)
+    }
+
+
+def _by_value(label: str) -> str:
+    if re.fullmatch(NUMBER, label):
+        return str(int(label)) if label.lstrip("+-").isdigit() else format(float(label), ".13g")
+    return label.lower() if label.lower() in ("true", "false") else label
 
 
 def groups_in(tables: Mapping[str, pl.DataFrame], heading: str) -> pl.Series | None:
