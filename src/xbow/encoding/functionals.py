@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from xbow.core.arrays import Ints, Matrix
+from xbow.core.arrays import Floats, Ints, Matrix
 from xbow.core.errors import counted
 from xbow.core.frames import Frames
 from xbow.core.layout import width_of
@@ -18,6 +18,8 @@ from xbow.engine.corpus import Stream
 from xbow.io.lines import Lines
 from xbow.kernels.groups import LazyRows, sum_groups
 from xbow.kernels.posteriors import powers, split_sums
+
+LEAST_UNIT = 0.1  # of a feature's deviation within a bag: the error of a mean of 100 frames
 
 
 @dataclass(eq=False)
@@ -55,6 +57,11 @@ class Functionals(NumericEncoding):
         _, means, squares = split_sums(sums / np.maximum(sums[:, :1], 1))
         variances = squares - np.square(means)
         return np.hstack([means, np.sqrt(np.where(variances > 1e-14 * squares, variances, 0))])  # less is rounding
+
+    def units(self, means: Floats, variances: Floats) -> Floats:
+        """The mean of a delta is nearly 0 in any whole recording, but not in a part of it. It must not be blown up."""
+        within_bags = np.tile(means[self.width :], 2)
+        return np.sqrt(variances + np.square(LEAST_UNIT * within_bags))
 
     def meanings(self) -> pl.Series:
         return pl.Series([f"{part} of feature {n}" for part in ("mean", "deviation") for n in range(self.width)])

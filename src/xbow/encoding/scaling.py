@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
@@ -159,11 +161,15 @@ class Balance(_ScaledBags):
         )
         means, variances = column_moments(with_frames)
         divisors = np.ones(len(means))
-        for part in bags.parts:
-            own = variances[part.columns]
-            total = own * np.count_nonzero(own) if part.encoding.takes_raw_frames else own.sum()
-            divisors[part.columns] = np.sqrt(total / part.share)
-        divisors = np.where(divisors, divisors, 1).astype(np.float32)
+        for encoding, of_encoding in groupby(bags.parts, attrgetter("encoding")):
+            parts = list(of_encoding)
+            columns = slice(parts[0].columns.start, parts[-1].columns.stop)
+            units = encoding.units(means[columns], variances[columns])
+            divisors[columns] = np.where(units, units, 1)
+            for part in parts:
+                total = (variances[part.columns] / divisors[part.columns] ** 2).sum()
+                divisors[part.columns] *= np.sqrt(total / part.share) or 1
+        divisors = divisors.astype(np.float32)
         has_text = not all(part.encoding.number for part in bags.parts)
         return cls(Scaling("standardize", (0 * means if has_text else means).astype(np.float32), divisors))
 

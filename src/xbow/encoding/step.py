@@ -136,6 +136,10 @@ class Encoding(Step):
         """Turn the sums of some bags into their values, of shape (n_bags, n_columns)."""
         return sums
 
+    def units(self, means: Floats, variances: Floats) -> Floats:
+        """Return what makes its columns comparable, given their means and variances over the training bags."""
+        return np.ones(len(means))
+
     def why_zero(self) -> str | None:
         """Return why a bag that has frames may still be all zero, if that deserves a warning."""
         return None

@@ -77,7 +77,7 @@ class Comparison:
         if self.table.is_empty():
             return "No bag has a label to compare the systems by."
         notes = [
-            f"{counted(self.n_bags, 'bag')} in {counted(self.n_groups, 'group')}, by {self.groups}. "
+            f"{counted(self.n_bags, 'bag')} in {counted(self.n_groups, 'group')}, by the column {self.groups!r}. "
             + (
                 "In brackets are 95% intervals." if self.n_groups >= FEWEST_GROUPS else "That is too few for intervals."
             ),

@@ -20,6 +20,7 @@ BLUE, RED = "#3b6ea8", "#d1402f"
 MOST_NUMBERED = 50  # more words than this would hide behind their numbers
 PATCH_SIDE = 44  # pixels
 GAP = 16
+BACKGROUND = 215  # a grey, against which white patches show
 SHEET_WIDTH = 1200
 
 Patches: TypeAlias = Mapping[int, Sequence[Any]]  # for each word, some images
@@ -54,7 +55,7 @@ def _sheet(patches: Patches) -> tuple[np.ndarray, dict[int, tuple[int, int]]]:
     n_each = max(map(len, patches.values()))
     strip = n_each * PATCH_SIDE + GAP
     n_across = max(SHEET_WIDTH // strip, 1)
-    sheet = np.full((-(-len(patches) // n_across) * (PATCH_SIDE + GAP), n_across * strip, 3), 255, np.uint8)
+    sheet = np.full((-(-len(patches) // n_across) * (PATCH_SIDE + GAP), n_across * strip, 3), BACKGROUND, np.uint8)
     corners = {}
     for place, (word, own) in enumerate(patches.items()):
         row, column = divmod(place, n_across)
