@@ -18,6 +18,7 @@ import numpy as np
 
 from xbow.core.arrays import Floats
 from xbow.core.errors import XbowError, import_extra
+from xbow.core.limits import check_memory
 from xbow.extract import sound
 from xbow.extract.interface import Extracted, FileExtractor, Header
 from xbow.extract.options import ExtractOptions
@@ -31,6 +32,7 @@ CONFIGURATIONS = {
 FLOAT_SAMPLES = 33  # openSMILE's nBits for them
 WAKE_SECONDS = 0.1  # once polars is loaded, Ctrl-C does not end a wait that has no time limit
 SOURCE, SINK = "extsource", "extsink"
+BYTES_A_SECOND = 300_000  # for the sound in its several forms, and for its frames
 
 
 class Smile(FileExtractor):
@@ -52,6 +54,7 @@ class Smile(FileExtractor):
 
     def frames(self, path: str, header: Header, piece: None) -> Extracted:
         """Return a frame for every 10 ms, with the time at which its window starts."""
+        check_memory(BYTES_A_SECOND * header.seconds, "describing it", "Split it")
         signal = sound.mono(sound.read_sound(path), self.options.sample_rate, header.bandwidth)
         signal = signal * np.float32(32768) / np.float32(32767)  # the decoders' full scale, and openSMILE's
         is_over = Event()
@@ -85,7 +88,8 @@ class Smile(FileExtractor):
             "source": shared / "standard_external_wave_input.conf.inc",
             "sink": shared / "standard_external_data_output_single.conf.inc",
             "bufferModeRbConf": shared / "BufferModeRb.conf.inc",
-            "frameModeFunctionalsConf": shared / "FrameModeFunctionals.conf.inc",
+            "bufferModeConf": self.ours / "ring.conf",
+            "frameModeFunctionalsConf": self.ours / "seconds.conf",
             "sinkLevel": levels,
             "sampleRate": self.options.sample_rate,
             "nBits": FLOAT_SAMPLES,
@@ -103,7 +107,8 @@ class Smile(FileExtractor):
         if not self.copies.name.isascii():
             raise XbowError(f"openSMILE cannot open files under {self.theirs}. Point TMPDIR to a path in plain ASCII.")
         shutil.copytree(self.theirs, self.copies.name, dirs_exist_ok=True)
-        shutil.copy(self.ours / "mfcc.conf", self.copies.name)
+        for path in self.ours.glob("*.conf"):
+            shutil.copy(path, self.copies.name)
         self.theirs = self.ours = Path(self.copies.name)
 
 
