@@ -75,6 +75,22 @@ def write_frames(path: Path, tables: Iterator[pl.DataFrame]) -> None:
                 file.write(table.write_csv(include_header=not number and path.suffix != ".arff", **style).encode())
 
 
+def write_ratings(path: Path, n_windows: int, source: np.ndarray) -> None:
+    """Rate every fourth frame of recordings of 100 s by how loud the two seconds around it are."""
+    places = np.arange(0, 4 * n_windows, 4)
+    loudness = np.convolve(np.resize(source[:, 38], 4 * n_windows), np.ones(200) / 200, "same")[places]
+    names = "clip" + pl.Series(places // 10_000).cast(pl.String)
+    pl.DataFrame({"name": names, "time": places % 10_000 / 100, "arousal": loudness}).write_csv(path)
+
+
+def write_classes(path: Path, n_bags: int, n_features: int) -> None:
+    """Each class has ten bags of 50 frames, around a centre of its own."""
+    bags = np.repeat(np.arange(n_bags), 50)
+    frames = rng.normal(size=(n_bags // 10, n_features))[bags // 10] / 3 + rng.normal(size=(len(bags), n_features))
+    names, labels = ("c" + pl.Series(numbers).cast(pl.String) for numbers in (bags, bags // 10))
+    pl.DataFrame(np.float32(frames)).with_columns(name=names, label=labels).write_parquet(path)
+
+
 def write_texts(path: Path, n_texts: int, data: Path | None) -> None:
     """Each text has 15 words."""
     if data is None:
@@ -128,7 +144,11 @@ def main(path: Path, data: Path | None = None) -> None:
             main(path.with_suffix(""), data)
         draft.mkdir()
         for number in range(10):
-            (draft / f"{number}.csv").symlink_to(path.with_suffix(""))
+            if ".parquet" in path.suffixes:  # windows of other recordings
+                frames = pl.scan_parquet(path.with_suffix("")).with_columns(pl.col("name") + f"-{number}")
+                frames.sink_parquet(draft / f"{number}.parquet")
+            else:
+                (draft / f"{number}.csv").symlink_to(path.with_suffix(""))
     elif kind == "frames":
         by = re.search(r"by(\d+)", path.name)
         tables = frame_tables(
@@ -141,6 +161,10 @@ def main(path: Path, data: Path | None = None) -> None:
         write_shards(draft, int(count), int(n_features))
     elif kind == "experiment":
         write_experiment(draft, data)
+    elif kind == "ratings":
+        write_ratings(draft, int(count), speech(data, path.parent))
+    elif kind == "classes":
+        write_classes(draft, int(count), int(n_features))
     elif kind == "texts":
         write_texts(draft, int(count), data)
     else:

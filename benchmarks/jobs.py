@@ -75,6 +75,8 @@ WIDE = [
 # xbow alone. @name stands for that input's path. Each runs once, in order, so it may use an earlier one's file.
 MILLION, LEARN = "frames-1000000x130.csv", "-standardizeInput -size 1000 -a 10 -B big -o a.csv"
 LABELLED = "frames-95518x130-labelled-by95.csv"
+TALKS, LONG_TALKS = (f"frames-{n_frames}x13-timed-by10000.parquet" for n_frames in (400_000, 4_000_000))
+WINDOWS, RATED = "-t 2 0.04", "ratings-100000.csv"
 SINGLE = {
     "Learn from a million frames of 130 features": f"-i @{MILLION} {LEARN}",
     "Learn from ten times that file": f"-i @{MILLION}.tenfold -name name {LEARN}",
@@ -85,6 +87,18 @@ SINGLE = {
     "A million one-frame bags to LibSVM": "-i @frames-1000000x13-by1.csv -o a.libsvm",
     "1.5 million texts to LibSVM": "-i @texts-1500000.csv -minTermFreq 4 -o a.libsvm",
     "2,440 frames of 6,373 features": "-i @frames-2440x6373-by1.csv -standardizeInput -o a.csv",
+    "score, 2 folds of 100,000 windows of 500 words": (
+        f"score -i @{TALKS} -l @{RATED} {WINDOWS} {USUAL} -size 500 -folds 2 -B talks"
+    ),
+    "Apply that model's codebook to a million windows": f"-i @{LONG_TALKS} -b talks -o a.parquet",
+    "Apply it to ten million windows": f"-i @{LONG_TALKS}.tenfold -b talks -o a.parquet",
+    "predict a million windows": f"predict -i @{LONG_TALKS} -b talks -o a.parquet",
+    "predict ten million windows": f"predict -i @{LONG_TALKS}.tenfold -b talks -o a.parquet",
+    "Fisher vectors of 100,000 windows, 1,664 columns": (
+        f"-i @{TALKS} {WINDOWS} -standardizeInput -c em-kmeans++ -maxIter 10 -size 64 -encode fisher -o a.parquet"
+    ),
+    "score with no options, 2 folds of those windows": f"score -i @{TALKS} -l @{RATED} {WINDOWS} -folds 2",
+    "score with no options, 2 folds of 10,000 bags in 1,000 classes": "score -i @classes-10000x13.parquet -folds 2",
     "Bags for the next rows": f"-i @{LABELLED} {USUAL} -writeName -B book -o bags.arff",
     "score, 10 folds of 1,006 bags": "score -train bags.arff -folds 10",
     "Wide bags for the next row": f"-i @{LABELLED} -standardizeInput -size 128 -encode vlad -o wide.npz",

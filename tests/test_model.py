@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from support import ROOT
 
-from xbow import Model, bag, model, read_bags
+from xbow import Model, bag, read_bags
 from xbow.api.options import BagOptions
 from xbow.api.running import working
 from xbow.encoding import pooling
@@ -33,7 +33,7 @@ def test_small_batches_and_blocks_write_the_same_file(xbow, monkeypatch, block_b
     recordings(12).write_csv("in.csv")
     xbow(f"-i in.csv -size 5 {options} -csvHeader -o whole.{ending}")
     block_bytes(700)
-    monkeypatch.setattr(model, "BATCH_BYTES", 200)
+    monkeypatch.setattr("xbow.encoding.batches.BATCH_BYTES", 200)
     xbow(f"-i in.csv -size 5 {options} -csvHeader -o batched.{ending}")
     whole, batched = read_bags(f"whole.{ending}"), read_bags(f"batched.{ending}")
     assert_allclose(batched, whole, atol=1e-6)
@@ -46,7 +46,7 @@ def test_frames_in_any_order_give_the_same_bags(xbow, monkeypatch, block_bytes, 
     expected = bag(table, size=5, window=window)
     table.sample(fraction=1, shuffle=True, seed=0).write_csv("shuffled.csv")
     block_bytes(500)
-    monkeypatch.setattr(model, "BATCH_BYTES", 200)
+    monkeypatch.setattr("xbow.encoding.batches.BATCH_BYTES", 200)
     monkeypatch.setattr(pooling, "MERGE_BYTES", 300)
     found = bag("shuffled.csv", codebook=expected.model, window=window)
     assert_array_equal(found.values[np.argsort(found.names, kind="stable")], expected.values)
@@ -56,7 +56,7 @@ def test_frames_in_any_order_give_the_same_bags(xbow, monkeypatch, block_bytes, 
 def test_memory_follows_neither_frames_nor_bags(xbow, monkeypatch, block_bytes, options):
     block_bytes(10_000)
     monkeypatch.setattr(thread_runner, "KEEP_BYTES", 100_000)
-    monkeypatch.setattr(model, "BATCH_BYTES", 500_000)
+    monkeypatch.setattr("xbow.encoding.batches.BATCH_BYTES", 500_000)
     peaks = []
     for n_names in (200, 200, 2000):  # the first run also imports
         recordings(n_names).write_csv("in.csv")
@@ -102,7 +102,7 @@ def test_the_frames_of_a_picture_have_places_that_are_no_features(xbow):
 def test_bags_in_small_pieces_that_are_never_held_are_the_same(xbow, monkeypatch, options):
     line = f"-i {shlex.quote(str(ROOT / 'examples' / 'timed.csv'))} {options} -o -"
     expected = np.loadtxt(xbow(line).out.splitlines(), delimiter=";")
-    for limit in ("xbow.model.HELD_BYTES", "xbow.model.BATCH_BYTES", "xbow.encoding.pooling.PIECE_BYTES"):
+    for limit in ("xbow.model.HELD_BYTES", "xbow.encoding.batches.BATCH_BYTES", "xbow.encoding.pooling.PIECE_BYTES"):
         monkeypatch.setattr(limit, 100)
     monkeypatch.delattr("xbow.model._all_bags")
     np.testing.assert_allclose(np.loadtxt(xbow(line).out.splitlines(), delimiter=";"), expected, atol=1e-4)

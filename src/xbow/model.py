@@ -6,18 +6,16 @@ write(model.transform(corpus))
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import itemgetter
+from operator import attrgetter
 from typing import IO
 
 import numpy as np
 import polars as pl
 
 from xbow.codebooks.learning import classes_of
-from xbow.core.arrays import Matrix, side_by_side
+from xbow.core.arrays import Matrix
 from xbow.core.bags import BagBatches, collected, label_columns
 from xbow.core.errors import XbowError, counted, flag
 from xbow.core.labels import LabelColumn
@@ -25,6 +23,7 @@ from xbow.core.layout import TEXT, Layout
 from xbow.core.log import about, muted
 from xbow.core.options import as_list
 from xbow.core.settings import Settings
+from xbow.encoding.batches import batches_of, within
 from xbow.encoding.file import fingerprint, write_codebook
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
@@ -33,12 +32,11 @@ from xbow.encoding.step import BagStep, Batch, Encoding, FrameStep, Part, Traini
 from xbow.encoding.terms import Terms
 from xbow.encoding.tfidf import TfIdf
 from xbow.encoding.words import fewest_columns, fit_numeric, has_words
+from xbow.engine.blocks import same
 from xbow.engine.corpus import Corpus, Stream
 from xbow.io.staging import single_output
-from xbow.kernels.parallel import slices
 from xbow.recipe import sized
 
-BATCH_BYTES = 32 << 20  # for the sums of the bags that are made together
 HELD_BYTES = 256 << 20  # of bags that are held for the steps to learn from
 MOST_STORED_CLASSES = 1000  # more are ids
 
@@ -82,20 +80,10 @@ class Model:
     def write(self, file: IO[bytes]) -> None:
         write_codebook(file, (self.streams, self.labels, self.predictor))
 
-    def transform(self, corpus: Corpus, *, sparse: bool = False, made: Mapping[str, Matrix] = {}) -> BagBatches:
-        # Returns the listed bags, which are made batch by batch as they are drawn. Some streams' may be `made` already.
+    def transform(self, corpus: Corpus, *, sparse: bool = False, made: Mapping[str, Batch] = {}) -> BagBatches:
+        # Returns the listed bags, which are made batch by batch as they are drawn.
         corpus = corpus.listed()
-        bytes_a_bag = sum(pipeline.bytes_a_bag for pipeline in self.streams.values())
-        cuts = slices(len(corpus.index), bytes_a_bag, BATCH_BYTES)
-        streams = [
-            _cut(made[name], cuts)
-            if name in made
-            else map(
-                itemgetter(0), _within(partial(about, name), own.transform(corpus.streams[name], cuts, sparse=sparse))
-            )
-            for name, own in self.streams.items()
-        ]
-        batches = (side_by_side(list(pieces)) for pieces in zip(*streams, strict=True))
+        batches = batches_of(self.streams, corpus.streams, attrgetter("values"), sparse=sparse, made=made)
         return BagBatches(
             corpus.index, self.n_columns, batches, corpus.labels, self.meanings(), fingerprint(self.streams)
         )
@@ -164,12 +152,12 @@ def fit_bag_steps(
         with about(name):
             held = _all_bags(pipeline, stream, sparse) if is_held else None
             for kind in kinds:
-                batches = _own_bags([held] if held else _within(muted, _batches(pipeline, stream, sparse)), stream)
+                batches = _own_bags([held] if held else within(muted, _batches(pipeline, stream, sparse)), stream)
                 pipeline.bag_steps += (kind.fit(Training(batches, pipeline.parts), settings[name]),)
                 held = held and held._replace(values=pipeline.bag_steps[-1].transform(*held))
         pipelines[name] = pipeline
         if held:
-            made[name] = _rows(held.values, corpus.is_listed)
+            made[name] = _rows(held, corpus.is_listed)
     model = replace(model, streams=pipelines)
     bags = model.transform(corpus, sparse=sparse, made=made)
     return model, replace(bags, is_fitted_to_labels=any(own.supervised for own in settings.values()))
@@ -185,7 +173,7 @@ def check_settings(layout: Layout, settings: Settings) -> int:
 
 
 def _batches(pipeline: Pipeline, stream: Stream, sparse: bool) -> Iterator[Batch]:
-    return pipeline.transform(stream, slices(len(stream.ranges), pipeline.bytes_a_bag, BATCH_BYTES), sparse=sparse)
+    return batches_of({"": pipeline}, {"": stream}, same, sparse=sparse)
 
 
 def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> Batch:
@@ -201,29 +189,15 @@ def _all_bags(pipeline: Pipeline, stream: Stream, sparse: bool) -> Batch:
 
 def _own_bags(batches: Iterable[Batch], stream: Stream) -> Iterator[Batch]:
     start = 0
-    for values, n_frames in batches:
-        is_own = stream.ranges.is_own[start : start + len(n_frames)]
-        start += len(n_frames)
+    for batch in batches:
+        is_own = stream.ranges.is_own[start : start + len(batch.n_frames)]
+        start += len(is_own)
         if is_own.any():
-            yield Batch(_rows(values, is_own), n_frames[is_own])
+            yield _rows(batch, is_own)
 
 
-def _rows(values: Matrix, is_wanted: np.ndarray) -> Matrix:
-    return values if is_wanted.all() else values[np.flatnonzero(is_wanted)]
-
-
-def _cut(values: Matrix, cuts: Sequence[slice]) -> Iterator[Matrix]:
-    return (values[cut] for cut in cuts)
-
-
-def _within(context: Callable[[], AbstractContextManager[None]], batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Let a context apply to the messages of this generator, and to none of its caller's."""
-    while True:
-        with context():
-            batch = next(batches, None)
-        if batch is None:
-            return
-        yield batch
+def _rows(batch: Batch, is_wanted: np.ndarray) -> Batch:
+    return batch if is_wanted.all() else Batch(batch.values[np.flatnonzero(is_wanted)], batch.n_frames[is_wanted])
 
 
 def _with_classes(corpus: Corpus) -> tuple[LabelColumn, ...]:

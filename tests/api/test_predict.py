@@ -125,7 +125,7 @@ def test_another_label_does_not_score_the_model(xbow):
 @pytest.mark.parametrize("batch_bytes", [32 << 20, 32 * 12 * 6])
 def test_a_dead_feature_is_judged_over_all_bags_whatever_the_batches(monkeypatch, batch_bytes):
     model = trained()
-    monkeypatch.setattr("xbow.encoding.domain.BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr("xbow.encoding.batches.BATCH_BYTES", batch_bytes)
     dead_in_some = NEW.with_columns(f3=pl.when(pl.int_range(len(NEW)) >= 360).then("f3").otherwise(0))
     assert not predict(model, dead_in_some)["prediction"].has_nulls()
     with pytest.raises(XbowError, match="'f3'"):

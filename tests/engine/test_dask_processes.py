@@ -1,16 +1,17 @@
 """A scheduler and workers as users start them, on loopback."""
 
-import asyncio
 import json
 import os
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-import distributed
 import pytest
 
 from xbow.engine import dask_runner
@@ -51,19 +52,39 @@ def test_a_run_says_that_it_waits_for_a_worker_and_gives_up(xbow, address, monke
         assert xbow(f"{LINE} -scheduler {address}").out == xbow(LINE).out
 
 
-def test_a_result_that_is_slow_to_fetch_is_fetched_once(address, monkeypatch):
-    gather, fetched = distributed.Client._gather, []
+@contextmanager
+def slow_link(address, bytes_a_second):
+    """Yield another address for the scheduler, and the sizes of all that has come from it."""
+    host, port = address.removeprefix("tcp://").split(":")
+    sizes = []
 
-    async def slow_gather(client, futures, **keywords):
-        fetched.append(futures[0].key)
-        assert len(set(fetched)) == len(fetched)
-        await asyncio.sleep(0.1)
-        return await gather(client, futures, **keywords)
+    def relay(source, target, counted):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                counted.append(len(data))
+                time.sleep(len(data) / bytes_a_second)
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
 
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((host, int(port))) as far:
+                threading.Thread(target=relay, args=(self.request, far, []), daemon=True).start()
+                relay(far, self.request, sizes)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"tcp://127.0.0.1:{server.server_address[1]}", sizes
+        server.shutdown()
+
+
+def test_a_result_crosses_a_slow_link_once(address, monkeypatch):
     monkeypatch.setattr(dask_runner, "POLL_SECONDS", 0.02)
-    monkeypatch.setattr(distributed.Client, "_gather", slow_gather)
-    with worker(address), dask_runner.connect(address) as runner:
-        assert list(runner.results(abs, [-1, -2])) == [1, 2]
+    size = 1_000_000
+    with worker(address), slow_link(address, 2 * size) as (near, sizes), dask_runner.connect(near) as runner:
+        assert list(map(len, runner.results(os.urandom, [size, size]))) == [size, size]
+    assert 2 * size < sum(sizes) < 3 * size
 
 
 @pytest.mark.parametrize(

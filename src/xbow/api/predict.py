@@ -1,6 +1,7 @@
 """From new frames, recordings, images or texts to their predicted labels, and to a score if they have labels."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,15 +19,19 @@ from xbow.api.running import (
     write_table,
 )
 from xbow.core import log
-from xbow.core.bags import GIVEN_GROUPS, BagBatches, column_headed, label_columns
+from xbow.core.arrays import Mask
+from xbow.core.bags import GIVEN_GROUPS, column_headed, label_columns
 from xbow.core.errors import XbowError, advice, counted, flag, import_extra, shown
 from xbow.core.labels import UNKNOWN
 from xbow.core.options import documented
+from xbow.encoding.batches import batches_of
 from xbow.encoding.predictor import Predictor, prediction_table
+from xbow.encoding.step import Batch
 from xbow.engine.corpus import Corpus
 from xbow.evaluation.misfits import are_blank, judged, misfits_of
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format
+from xbow.model import Model
 from xbow.reading.inputs import find_inputs
 from xbow.schema.headings import is_label, say_something
 
@@ -109,21 +114,17 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         found = find_inputs(timed, runner, model, needs=scoring_needs(asked.groups), skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
         corpus = found.read(needs_frames=bool(predictor.domains)).listed()
-        bags = model.transform(corpus)
-        tables = []
-        blanks = []
-        for values in bags.batches:
-            tables.append(predictor.predict(values))
-            blanks.append(are_blank(model, values))
+        batches = batches_of(model.streams, corpus.streams, partial(_predict, model, predictor))
+        tables, blanks = zip(*batches, strict=True)
         with log.muted():  # making the bags has said it all
             misfits = list(misfits_of(model, predictor, corpus, np.concatenate(blanks), timed.window))
         is_unlike = judged(misfits, corpus, asked.any_input)
         found.check_unchanged()
 
         guesses = pl.concat(tables)
-        label = _label(bags, predictor.heading, is_chosen=asked.label is not None)
+        label = _label(corpus, predictor.heading, is_chosen=asked.label is not None)
         kept = guesses.select(pl.when(pl.lit(pl.Series(~is_unlike))).then(pl.all()))
-        table = prediction_table(bags.index, label, kept, predictor.label_type)
+        table = prediction_table(corpus.index, label, kept, predictor.label_type)
         has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
         score = None
         if label is not None and has_labels and (with_score or asked.json):
@@ -143,12 +144,16 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
     return table, score
 
 
-def _label(bags: BagBatches, heading: str, *, is_chosen: bool) -> pl.Series | None:
+def _predict(model: Model, predictor: Predictor, batch: Batch) -> tuple[pl.DataFrame, Mask]:
+    return predictor.predict(batch.values), are_blank(model, batch.values)
+
+
+def _label(corpus: Corpus, heading: str, *, is_chosen: bool) -> pl.Series | None:
     """Return the label that the model predicts, if the bags have it. One under another name may be another label."""
-    columns = label_columns(bags.index)
+    columns = label_columns(corpus.index)
     if len(columns) != 1:
-        return column_headed(bags.index, bags.label_columns, heading)
-    found = bags.label_columns[0].heading if bags.label_columns else ""
+        return column_headed(corpus.index, corpus.labels, heading)
+    found = corpus.labels[0].heading if corpus.labels else ""
     are_named = all(say_something([own]) and not is_label(own) for own in (heading, found))
     if are_named and not is_chosen and found.strip().lower() != heading.strip().lower():
         log.warning(
@@ -156,7 +161,7 @@ def _label(bags: BagBatches, heading: str, *, is_chosen: bool) -> pl.Series | No
             f"{advice('-label', found)}"
         )
         return None
-    return bags.index[columns[0]]
+    return corpus.index[columns[0]]
 
 
 def _score(

@@ -32,7 +32,6 @@ from xbow.evaluation.targets import check_not_leaked
 from xbow.io.paths import is_paths
 from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format
-from xbow.kernels.parallel import n_cores
 from xbow.model import Model
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
 from xbow.reading.inputs import find_inputs, read_partitions
@@ -42,7 +41,6 @@ from xbow.recipe import as_options, sized
 OTHERS = ("devel", "test")  # the options that give the other partitions
 COSTS = [0.01, 0.1, 1, 10, 100]
 TEXT_COSTS = [0.03, 0.1, 0.3, 1]
-PARALLEL_BYTES = 1 << 30  # folds run side by side if their frames and bags take no more than this together
 UNKNOWN_CODEBOOK = (
     "unknown frames, perhaps those of the scored bags too. With -i, xbow learns it from each training part alone"
 )
@@ -155,10 +153,10 @@ def _score_frames(
         check_memory(
             n_bytes, f"Scoring {len(corpus.index):,} bags", "Use fewer words, a longer hop, or part of the input."
         )
-        is_small = (_n_bytes(corpus) + n_bytes) * (asked.threads or n_cores()) < PARALLEL_BYTES
+        each = runner.each if _n_bytes(corpus) + n_bytes < runner.room() else map
         candidates = scoring.of_frames(corpus, settings, grid)
-        outcome = scoring.run(protocol, candidates, search, in_parallel=is_small and not asked.scheduler)
-        baseline = scoring.baseline_of(protocol, [corpus], search_of(asked, protocol))
+        outcome = scoring.run(protocol, candidates, search, each)
+        baseline = scoring.baseline_of(protocol, [corpus], search_of(asked, protocol), runner.each)
         result = scoring.score_of(protocol, outcome, baseline, scoring.what_was_seen(protocol, corpus))
         result = result.with_method(as_options(corpus, settings), search.classifier)
         if with_model:

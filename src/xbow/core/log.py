@@ -1,7 +1,6 @@
 """Notices and warnings, which go to the logger `xbow`, and the progress of long loops."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -11,6 +10,7 @@ from xbow.core.errors import XbowError, for_command, for_python
 
 T = TypeVar("T")
 Display: TypeAlias = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+Message: TypeAlias = tuple[int, str]  # with its level
 
 display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -39,7 +39,7 @@ LOGGER = logging.getLogger("xbow")
 
 _subject: ContextVar[str] = ContextVar("subject", default="")
 _said: ContextVar[set[str] | None] = ContextVar("said", default=None)
-_heard: ContextVar[set[str] | None] = ContextVar("heard", default=None)
+_record: ContextVar[list[Message] | None] = ContextVar("record", default=None)
 _is_muted: ContextVar[bool] = ContextVar("is_muted", default=False)
 
 
@@ -73,9 +73,16 @@ def muted() -> AbstractContextManager[None]:
     return setting(_is_muted, True)
 
 
-def repeating(heard: set[str]) -> AbstractContextManager[None]:
-    """Say only warnings, and each once whatever its numbers, in work that is done for each fold."""
-    return setting(_heard, heard)
+def recorded(work: Callable[[Any], T], job: Any) -> tuple[T, list[Message]]:
+    """Return the result of some work, and what it would have said."""
+    messages: list[Message] = []
+    with setting(_record, messages):
+        return work(job), messages
+
+
+def replay(messages: Iterable[Message]) -> None:
+    for level, message in messages:
+        _say(level, message)
 
 
 def _say(level: int, message: str) -> None:
@@ -83,11 +90,9 @@ def _say(level: int, message: str) -> None:
     said = _said.get()
     if _is_muted.get() or message in (said or ()):
         return
-    if (heard := _heard.get()) is not None:
-        if level < logging.WARNING or (gist := re.sub(r"[\d,.]+", "", message)) in heard:
-            return
-        heard.add(gist)
-        message = f"in a fold, {message}"
+    if (record := _record.get()) is not None:
+        record.append((level, message))
+        return
     if said is not None:
         said.add(message)
     LOGGER.log(level, for_python(message), extra={"with_flags": for_command(message)})

@@ -1,7 +1,7 @@
 """What a predictor was trained on: the length of its bags, the rate of their frames and the range of each feature."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -9,14 +9,16 @@ import polars as pl
 from xbow.core.arrays import Floats, Ints
 from xbow.core.bags import column_headed
 from xbow.core.frames import Frames
+from xbow.encoding.batches import batches_of
 from xbow.encoding.functionals import Functionals
 from xbow.encoding.pipeline import Pipeline
+from xbow.encoding.step import Batch
 from xbow.engine.corpus import Corpus, Stream
 from xbow.engine.segmenters import Segments, Windows
-from xbow.kernels.parallel import slices
+
+T = TypeVar("T")
 
 FEWEST_FRAMES = 5  # for a deviation to mean something
-BATCH_BYTES = 32 << 20
 
 
 class Domain(NamedTuple):
@@ -45,13 +47,7 @@ def moments_of(stream: Stream) -> Pipeline:
 
 
 def domain_of(stream: Stream, corpus: Corpus) -> Domain:
-    lengths = []
-    means = []
-    deviations = []
-    for n_frames, own_means, own_deviations in batches_of_moments(stream):
-        lengths.append(n_frames[n_frames > 0])
-        means.append(_bounds(own_means[n_frames > 0]))
-        deviations.append(_bounds(own_deviations[n_frames > 0]))
+    lengths, means, deviations = zip(*with_moments(stream, _extremes), strict=True)
     steps = frame_steps(stream)
     sizes = group_sizes(stream, corpus)
     return Domain(
@@ -63,13 +59,20 @@ def domain_of(stream: Stream, corpus: Corpus) -> Domain:
     )
 
 
-def batches_of_moments(stream: Stream) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """Yield the numbers of frames, the means and the deviations of each batch of bags."""
+def with_moments(stream: Stream, then: Callable[[Floats, Floats, Floats], T]) -> Iterator[T]:
+    """Yield what `then` makes of the numbers of frames, the means and the deviations of each batch of bags."""
     pipeline = moments_of(stream)
-    halves = np.concatenate([np.repeat([0, 1], encoding.n_columns // 2) for encoding in pipeline.encodings])
-    cuts = slices(len(stream.ranges), 32 * len(halves), BATCH_BYTES)
-    for values, n_frames in pipeline.encode(stream, cuts, sparse=False):
-        yield n_frames, values[:, halves == 0].astype(float), values[:, halves == 1].astype(float)
+    is_mean = np.concatenate([np.repeat([True, False], encoding.n_columns // 2) for encoding in pipeline.encodings])
+
+    def of_batch(batch: Batch) -> T:
+        return then(batch.n_frames, batch.values[:, is_mean].astype(float), batch.values[:, ~is_mean].astype(float))
+
+    return batches_of({"": pipeline}, {"": stream}, of_batch)
+
+
+def _extremes(n_frames: Floats, means: Floats, deviations: Floats) -> tuple[Floats, Floats, Floats]:
+    has_frames = n_frames > 0
+    return n_frames[has_frames], _bounds(means[has_frames]), _bounds(deviations[has_frames])
 
 
 def frame_steps(stream: Stream) -> Floats:

@@ -31,7 +31,7 @@ class Ngrams(WordEncoding):
 
     name = "count"
     form = "NGram"
-    needs_all_frames = True
+    needs_neighbours = True
 
     @property
     def n_columns(self) -> int:

@@ -1,7 +1,8 @@
 """The steps of one stream: some on its frames, encodings side by side, and some on its bags."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from xbow.core import log
-from xbow.core.arrays import Floats, Ints, Mask, Matrix, reshaped, side_by_side, to_dense, to_sparse
+from xbow.core.arrays import Ints, Mask, Matrix, reshaped, side_by_side, to_dense, to_sparse
 from xbow.core.errors import XbowError, flag
 from xbow.core.frames import Frames, Units
 from xbow.core.intake import Intake
@@ -23,9 +24,22 @@ from xbow.encoding.terms import Terms
 from xbow.encoding.words import WordEncoding
 from xbow.engine.cells import in_cells
 from xbow.engine.corpus import Stream
-from xbow.engine.segmenters import Cutter
+from xbow.engine.segmenters import Cutter, Whole
 
 S = TypeVar("S")
+
+
+@dataclass(eq=False)
+class Tally:
+    """What the making of bags has to warn of."""
+
+    is_empty: list[Mask] = field(default_factory=list)  # for each batch
+    n_zero: Counter[int] = field(default_factory=Counter)  # by each encoding's place, bags with frames and no values
+    counts: Sequence[Ints] = ()  # as in Sums
+
+    def add(self, later: "Tally") -> None:
+        self.is_empty += later.is_empty
+        self.n_zero += later.n_zero
 
 
 @dataclass(eq=False)
@@ -71,7 +85,11 @@ class Pipeline:
 
     @property
     def needs_all_frames(self) -> bool:
-        return bool(self.pyramid) or any(encoding.needs_all_frames for encoding in self.encodings)
+        return bool(self.pyramid) or self.needs_neighbours
+
+    @property
+    def needs_neighbours(self) -> bool:
+        return any(encoding.needs_neighbours for encoding in self.encodings)
 
     @property
     def word_encodings(self) -> list[WordEncoding]:
@@ -108,8 +126,8 @@ class Pipeline:
             )
         return self.for_layout(intake.layout, "the input")
 
-    def encode(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[tuple[Matrix, Floats]]:
-        """Yield each cut of the stream's bags before the steps on bags, with their numbers of frames."""
+    def transform(self, stream: Stream, cuts: Sequence[slice], tally: Tally, *, sparse: bool) -> Iterator[Batch]:
+        """Yield each cut of the stream's bags, and add to the tally."""
         blocks = stream.blocks
         cutter: Cutter = stream.segmenter
         ranges = stream.ranges
@@ -121,20 +139,22 @@ class Pipeline:
         work = summing.pieces(stream, blocks, len(ranges) * (1 + cutter.needs_times))
         pool = Pool(work, summing.of_stream(stream, blocks, work, known), sum(blocks.sizes))
         batches = pool.batches(*ranges.bounds(), [slice(cut.start * rows_a_bag, cut.stop * rows_a_bag) for cut in cuts])
-        is_empty = np.zeros(len(stream.ranges), bool)
-        n_zero = dict.fromkeys(self.encodings, 0)
-        for cut, (frames, *all_sums) in zip(cuts, batches, strict=True):
+        stays_sparse = sparse or self.step(Terms) is not None
+        for frames, *all_sums in batches:
             n_frames = frames[::rows_a_bag, 0]
+            is_empty = n_frames == 0
+            tally.is_empty.append(is_empty)
             pieces = []
-            is_empty[cut] = n_frames == 0
-            for encoding, sums in zip(self.encodings, all_sums, strict=True):
+            for place, (encoding, sums) in enumerate(zip(self.encodings, all_sums, strict=True)):
                 values = self._finished(encoding, sums, len(n_frames))
                 if encoding.why_zero():
-                    n_zero[encoding] += int(np.count_nonzero(~is_empty[cut] & ((values != 0).sum(axis=1) == 0)))
-                stays_sparse = sparse or self.step(Terms) is not None
-                pieces.append(_filled(values if stays_sparse else to_dense(values), is_empty[cut], encoding.when_empty))
-            yield _in_order(side_by_side(pieces)), n_frames
-        self._report(stream, pool.counts, is_empty, n_zero)
+                    tally.n_zero[place] += int(np.count_nonzero(~is_empty & ((values != 0).sum(axis=1) == 0)))
+                pieces.append(_filled(values if stays_sparse else to_dense(values), is_empty, encoding.when_empty))
+            values = _in_order(side_by_side(pieces))
+            for step in self.bag_steps:
+                values = step.transform(values, n_frames)
+            yield Batch(values, n_frames)
+        tally.counts = pool.counts
 
     def _finished(self, encoding: Encoding, sums: Matrix, n_bags: int) -> Matrix:
         """The sums of a bag's cells are rows for time, and side by side for a picture. The whole bag is first."""
@@ -145,12 +165,11 @@ class Pipeline:
             values = encoding.finish(sums if sums.shape[0] == n_bags else sums[:: sums.shape[0] // n_bags])
         return values.astype(np.float32, copy=False)
 
-    def transform(self, stream: Stream, cuts: Sequence[slice], *, sparse: bool) -> Iterator[Batch]:
-        """Yield each cut of the stream's bags."""
-        for values, n_frames in self.encode(stream, cuts, sparse=sparse):
-            for step in self.bag_steps:
-                values = step.transform(values, n_frames)
-            yield Batch(values, n_frames)
+    def counts(self, stream: Stream) -> Sequence[Ints]:
+        """Return the counts of a tally, without making bags."""
+        summing = replace(self.summing(stream.intake, stream.groups, Whole(), sparse=False), encodings=())
+        of_blocks = stream.blocks.map("counting", summing)
+        return [np.sum(own, axis=0) for own in zip(*(sums.counts for sums in of_blocks), strict=True)]
 
     def units(self, stream: Stream) -> Iterator[Units]:
         """Yield the nearest words of each block's frames. The bags then need no second search."""
@@ -163,8 +182,9 @@ class Pipeline:
         for block, *words in zip(stream.blocks.map("listing", _without_words), *searches, strict=True):
             yield block._replace(times=block.times if stream.has_times else None, words=words)
 
-    def _report(self, stream: Stream, counts: Sequence[Ints], is_empty: Mask, n_zero: dict[Encoding, int]) -> None:
-        (n_silent, n_early), *of_steps = counts
+    def report(self, stream: Stream, tally: Tally) -> None:
+        is_empty = np.concatenate([np.zeros(0, bool), *tally.is_empty])
+        (n_silent, n_early), *of_steps = tally.counts
         for step, own in zip(self.frame_steps, of_steps, strict=True):
             step.warn(own, (self.intake if self.intake.has_layout else stream.intake).layout)
         stream.segmenter.check(is_empty[stream.ranges.is_own] if stream.groups else is_empty[:0], n_early)
@@ -175,8 +195,8 @@ class Pipeline:
             elif n_silent:
                 cause = f"{flag('-e')} calls {n_silent:,} of {sum(stream.blocks.sizes):,} frames silent"
             log.warning(f"{is_empty.sum():,} of {len(is_empty):,} bags have no frames: {cause}")
-        for encoding, n_bags in n_zero.items():
-            if n_bags:
+        for place, encoding in enumerate(self.encodings):
+            if n_bags := tally.n_zero[place]:
                 log.warning(f"{n_bags:,} of {len(is_empty):,} bags are all zero: {encoding.why_zero()}")
 
     def meanings(self) -> pl.Series:

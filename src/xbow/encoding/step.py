@@ -93,7 +93,7 @@ class Encoding(Step):
     """Makes some of a bag's columns from sums over its frames, so that blocks and windows can be added up."""
 
     number: int  # of the group of features that it encodes; 0 for the text
-    needs_all_frames: ClassVar[bool] = False  # one block cannot be added up before the others have been read
+    needs_neighbours: ClassVar[bool] = False  # one block cannot be added up before the others have been read
     takes_raw_frames: ClassVar[bool] = False  # as they were before the steps on frames
     has_cells: ClassVar[bool] = False  # a pyramid applies to it
     when_empty: ClassVar[float] = 0.001  # what openXBOW puts in each numeric column of a bag without frames

@@ -40,6 +40,14 @@ class Receipt(NamedTuple):
 class Runner(Protocol):
     """Where the work is done: on threads, or on a cluster."""
 
+    is_remote: bool
+
+    def room(self) -> float:
+        """Return the bytes that each of the jobs of `each` may hold."""
+
+    def each(self, work: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
+        """Yield work(job) for each job, in order. Each runs on one core, with all the kept blocks that it refers to."""
+
     def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:
         """Yield work(loader, *its arguments) for each loader, in order, working ahead in parallel."""
 
@@ -132,6 +140,8 @@ class KeptBlocks:
     ids: Sequence[Ints]  # for each block, the row in that index of each of its names
     starts: Sequence[tuple[int, float]]  # for each block, its lowest id and the time of that recording's first frame
     changes: tuple[Change, ...] = ()  # applied to each block on each walk
+
+    BY_BLOCK = ("loaders", "sizes", "ids", "starts")
 
     def map(
         self, activity: str, work: Callable[..., T], *arguments: Iterable[Any], numbers: Sequence[int] | None = None

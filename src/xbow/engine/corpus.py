@@ -35,6 +35,15 @@ class Stream:
         of_pictures = (self.intake.extraction or {}).get("medium") == "image"
         return of_pictures and all(self.blocks.map("looking", _has_places))
 
+    def subset(self, bags: Ints, without: Ints | None = None) -> "Stream":
+        """Return these bags, and no frame but theirs. A frame that is also in one of the bags `without` goes too."""
+        marked = bags if without is None else np.concatenate([bags, without])
+        is_wanted = np.arange(len(marked)) < len(bags)
+        outside = np.zeros(len(self.blocks.index), int)
+        marks = Marks.of(self.segmenter, self.ranges.take(marked), is_wanted.astype(int), outside)
+        blocks = self.blocks.filtered(partial(_is_marked, marks))
+        return replace(self, blocks=blocks, ranges=self.ranges.take(bags), searches={})
+
 
 @dataclass(eq=False)
 class Corpus:
@@ -53,16 +62,8 @@ class Corpus:
         return self if self.is_listed.all() else self.take(np.flatnonzero(self.is_listed))
 
     def subset(self, bags: Ints, without: Ints | None = None) -> "Corpus":
-        """Return these bags, and no frame but theirs. A frame that is also in one of the bags `without` goes too."""
-        marked = bags if without is None else np.concatenate([bags, without])
-        is_wanted = np.arange(len(marked)) < len(bags)
-        subset = self.take(bags)
-        for name, stream in self.streams.items():
-            outside = np.zeros(len(stream.blocks.index), int)
-            marks = Marks.of(stream.segmenter, stream.ranges.take(marked), is_wanted.astype(int), outside)
-            blocks = stream.blocks.filtered(partial(_is_marked, marks))
-            subset.streams[name] = replace(subset.streams[name], blocks=blocks, searches={})
-        return subset
+        streams = {name: stream.subset(bags, without) for name, stream in self.streams.items()}
+        return replace(self, streams=streams, index=self.index[bags], is_listed=self.is_listed[bags])
 
     def joined(self, other: "Corpus") -> "Corpus":
         """Return these bags and then those of a corpus that has been read in the same way."""

@@ -1,7 +1,10 @@
 """Working on a corpus with the workers of a Dask cluster, which read, keep and encode the blocks."""
 
 import asyncio
+import io
 import logging
+import math
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +18,7 @@ from typing import Any, TypeVar
 from xbow.core import log
 from xbow.core.errors import XbowError, flag, import_extra
 from xbow.engine.blocks import Held, Loader, Receipt, same
+from xbow.engine.thread_runner import ThreadRunner
 from xbow.kernels.parallel import n_cores
 
 T = TypeVar("T")
@@ -23,15 +27,30 @@ DISTRIBUTION = "xbow-toolkit"
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 600  # a batch system may take a while to start the first worker
 POLL_SECONDS = 1
+ROOM = 0.4  # of a worker's memory; the rest is for the blocks that it keeps
 
 
 class DaskRunner:
     """The loaders that it holds are futures. Dask computes again those that a lost worker had."""
 
+    is_remote = True
+
     def __init__(self, client: Any, address: str) -> None:
         self.client = client
         self.address = address
         self.checked: set[str] = set()
+
+    def room(self) -> float:
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        return ROOM * min(((own["memory_limit"] or math.inf) / own["nthreads"] for own in workers), default=0)
+
+    def each(self, work: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
+        # Dask brings a worker the futures that it finds among a task's arguments.
+        pickled, futures = _packed(work)
+        parcels: Any = ([futures, *_packed(job)] for job in jobs)
+        for result, messages in self.results(partial(_unpacked_call, pickled), parcels):
+            log.replay(messages)
+            yield result
 
     def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:
         n_ahead = 4 * max(sum(self.check_workers().values()), 8)
@@ -86,6 +105,38 @@ async def _fetch(future: Any) -> Any:
 
 def _call(work: Callable[..., T], *arguments: Any) -> T:
     return work(*arguments)
+
+
+def _packed(value: object) -> tuple[bytes, list[Any]]:
+    """Pickle a value less its futures, which are listed beside it, and with threads for its runner."""
+    from cloudpickle import Pickler
+    from distributed import Future
+
+    futures: list[Any] = []
+
+    class Packer(Pickler):  # type: ignore[misc]
+        def persistent_id(self, part: object) -> int | str | None:
+            if isinstance(part, Future):
+                futures.append(part)
+                return len(futures) - 1
+            return "runner" if isinstance(part, DaskRunner) else None
+
+    file = io.BytesIO()
+    Packer(file).dump(value)
+    return file.getvalue(), futures
+
+
+def _unpacked(pickled: bytes, loaders: list[Loader]) -> Any:
+    class Unpacker(pickle.Unpickler):
+        def persistent_load(self, key: Any) -> object:
+            return ThreadRunner() if key == "runner" else loaders[key]
+
+    return Unpacker(io.BytesIO(pickled)).load()
+
+
+def _unpacked_call(work: bytes, parcel: list[Any]) -> tuple[Any, list[log.Message]]:
+    loaders_of_work, job, loaders_of_job = parcel
+    return log.recorded(_unpacked(work, loaders_of_work), _unpacked(job, loaders_of_job))
 
 
 def _check_version(worker: str, found: object) -> None:

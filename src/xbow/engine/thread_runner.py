@@ -15,15 +15,24 @@ import numpy as np
 from xbow.core.arrays import Floats
 from xbow.core.frames import Frames
 from xbow.engine.blocks import Block, Held, Loader, Receipt, same
-from xbow.kernels.parallel import imap
+from xbow.kernels.parallel import imap, threads_at_hand
 
 T = TypeVar("T")
 
 KEEP_BYTES = 256 << 20
 REREAD_AFTER = 0.25  # of KEEP_BYTES
+SIDE_BY_SIDE_BYTES = 1 << 30  # for the jobs of all threads together
 
 
 class ThreadRunner:
+    is_remote = False
+
+    def room(self) -> float:
+        return SIDE_BY_SIDE_BYTES / threads_at_hand()
+
+    def each(self, work: Callable[[Any], T], jobs: Iterable[Any]) -> Iterator[T]:
+        return imap(work, jobs)
+
     def results(self, work: Callable[..., T], loaders: Iterable[Loader], *arguments: Iterable[Any]) -> Iterator[T]:
         return imap(work, loaders, *arguments)
 

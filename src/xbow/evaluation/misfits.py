@@ -1,6 +1,7 @@
 """Which new bags are so unlike a model's training bags that their predictions would be wrong."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from xbow.core import log
 from xbow.core.arrays import Floats, Ints, Mask, Matrix
 from xbow.core.errors import XbowError, advice, counted, flag, shown
-from xbow.encoding.domain import FEWEST_FRAMES, Domain, batches_of_moments, cut_of, frame_steps, group_sizes
+from xbow.encoding.domain import FEWEST_FRAMES, Domain, cut_of, frame_steps, group_sizes, with_moments
 from xbow.encoding.pipeline import Pipeline
 from xbow.encoding.predictor import Predictor
 from xbow.encoding.terms import Terms
@@ -28,6 +29,16 @@ ENOUGH_IN_A_GROUP = 8  # recordings or segments, for -standardizeBy
 class Misfit(NamedTuple):
     bags: Mask
     cause: str
+
+
+class Oddness(NamedTuple):
+    """Of a batch of bags."""
+
+    n_frames: Floats
+    is_constant: Mask
+    is_far: Mask
+    farthest_feature: Ints
+    are_always_out: Mask  # one row, with a column for each feature
 
 
 def are_blank(model: Model, values: Matrix) -> Mask:
@@ -98,7 +109,7 @@ def _of_stream(domain: Domain, pipeline: Pipeline, stream: Stream, corpus: Corpu
             f"about {domain.group_size:.0f} {unit} each. Give at least {np.ceil(needed):.0f} of each {heading} in one "
             "run",
         )
-    batches = [(batch[0], *_oddness(domain, *batch)) for batch in batches_of_moments(stream)]
+    batches = with_moments(stream, partial(_oddness, domain))
     n_frames, is_constant, is_far, features, are_always_out = map(np.concatenate, zip(*batches, strict=True))
     if are_always_out.all(axis=0).any() and len(n_frames) >= FEWEST_BAGS:
         is_far = ~is_constant
@@ -135,8 +146,7 @@ def _of_length(domain: Domain, n_frames: Floats, cut: str) -> Misfit:
     )
 
 
-def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats) -> tuple[Mask, Mask, Ints, Mask]:
-    """Return which bags are constant, which are far out, each one's farthest feature, and the features out in all."""
+def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats) -> Oddness:
     lowest, highest = np.array(domain.means)
     narrowest, widest = np.array(domain.deviations)
     varies = (deviations > 1e-6 * np.abs(means)) | (n_frames < FEWEST_FRAMES)[:, None]
@@ -153,7 +163,7 @@ def _oddness(domain: Domain, n_frames: Floats, means: Floats, deviations: Floats
     is_out = excess > 1
     is_odd = is_out.sum(axis=1) >= max(2, ODD_FEATURES * excess.shape[1])
     is_far = (is_odd | (excess > FAR).any(axis=1)) & ~is_constant
-    return is_constant, is_far, excess.argmax(axis=1), is_out.all(axis=0, keepdims=True)
+    return Oddness(n_frames, is_constant, is_far, excess.argmax(axis=1), is_out.all(axis=0, keepdims=True))
 
 
 def _span(low: float, high: float) -> str:

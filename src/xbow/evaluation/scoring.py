@@ -1,11 +1,13 @@
 """Scoring: fit on some bags and predict others, once for each fold or partition."""
 
+import logging
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -29,6 +31,7 @@ from xbow.model import Model, check_settings
 
 # Given the bags to learn from, those to predict and what has been chosen already: the ways to make their values.
 Candidates = Callable[[Ints, Ints, Hyperparameters], Iterable[Candidate]]
+Each = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # map, on threads or on workers
 NO_BAGS = np.zeros(0, int)
 MOST_SVM_CLASSES = 100  # for the baseline: an SVM solves for each class, and ridge regression for all at once
 
@@ -66,7 +69,7 @@ def quiet_solvers() -> Iterator[None]:
 
 
 @quiet_solvers()
-def run(protocol: Protocol, candidates: Candidates, search: Search, *, in_parallel: bool = True) -> Outcome:
+def run(protocol: Protocol, candidates: Candidates, search: Search, each: Each = imap) -> Outcome:
     train = protocol.train
     devel = protocol.devel
     test = protocol.test
@@ -85,14 +88,15 @@ def run(protocol: Protocol, candidates: Candidates, search: Search, *, in_parall
     if test:
         predicted, model = fit(everything, _bags(test))
         return Outcome(of_devel, predicted, lambda: model)
-    of_folds = _by_folds(train, protocol.folds, fit, in_parallel) if protocol.folds else None
-    return Outcome(of_devel, of_folds, quiet_solvers()(lambda: fit(everything, NO_BAGS)[1]))
+    of_folds = _by_folds(train, protocol.folds, fit, each) if protocol.folds else None
+    return Outcome(of_devel, of_folds, lambda: next(iter(each(lambda own: fit(own, NO_BAGS)[1], [everything]))))
 
 
 def _bags(part: Partition) -> Ints:
     return part.start + np.arange(len(part.index))
 
 
+@quiet_solvers()
 def _fit(
     train: Partition, candidates: Callable[[Ints, Ints], Iterable[Candidate]], search: Search, own: Ints, test: Ints
 ) -> tuple[Predicted, Model]:
@@ -109,15 +113,21 @@ def _fit(
 
 
 def _by_folds(
-    train: Partition, folds: Sequence[Fold], fit: Callable[[Ints, Ints], tuple[Predicted, Model]], in_parallel: bool
+    train: Partition, folds: Sequence[Fold], fit: Callable[[Ints, Ints], tuple[Predicted, Model]], each: Each
 ) -> Predicted:
-    heard: set[str] = set()
-
     def predict(fold: Fold) -> Predicted:
-        with log.hidden(), log.repeating(heard):
+        with log.hidden():
             return fit(fold.train, train.rows[fold.test])[0]
 
-    results = list(log.track((imap if in_parallel else map)(predict, folds), "scoring", len(folds)))
+    results = []
+    heard = set()
+    for result, messages in log.track(each(partial(log.recorded, predict), folds), "scoring", len(folds)):
+        results.append(result)
+        for level, message in messages:
+            gist = re.sub(r"[\d,.]+", "", message)  # each fold has its own numbers
+            if level >= logging.WARNING and gist not in heard:
+                log.warning(f"in a fold, {message}")
+            heard.add(gist)
     names = [number if fold.name is None else fold.name for number, fold in enumerate(folds, 1)]
     tables = [own.table.select(pl.lit(name).alias("fold"), pl.all()) for name, own in zip(names, results, strict=True)]
     order = np.argsort(np.concatenate([fold.test for fold in folds]))
@@ -132,7 +142,7 @@ def _by_folds(
     return Predicted(table, [own.choices[0] for own in results], constant)
 
 
-def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -> Outcome | None:
+def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search, each: Each = imap) -> Outcome | None:
     """Predict by the plain mean and deviation of the frames. They learn nothing, so their bags serve all folds."""
     pipelines = {name: moments_of(stream) for name, stream in corpora[0].streams.items() if stream.groups}
     if not pipelines:
@@ -145,7 +155,7 @@ def baseline_of(protocol: Protocol, corpora: Sequence[Corpus], search: Search) -
         scalings = ["none"]
     if search.classifier == "svm" and len(protocol.train.targets.classes) > MOST_SVM_CLASSES:
         search = search._replace(classifier="ridge")
-    return run(protocol, of_bags(values), search._replace(scalings=scalings, n_candidates=1))
+    return run(protocol, of_bags(values), search._replace(scalings=scalings, n_candidates=1), each)
 
 
 def score_of(protocol: Protocol, outcome: Outcome, baseline: Outcome | None, codebook_saw: str) -> Score:

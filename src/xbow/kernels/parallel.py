@@ -59,6 +59,11 @@ def threads(n_threads: int | None = None) -> Iterator[None]:
             pool.shutdown(cancel_futures=True)
 
 
+def threads_at_hand() -> int:
+    active = _pool.get()
+    return active[1] if active else 1
+
+
 def imap(work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
     """Like map, in parallel. It reads only a few jobs ahead, which bounds the memory of a stream."""
     rest = zip(*arguments, strict=True)
