@@ -1,4 +1,4 @@
-"""The experiment of docs/emodb.md as an expert would script it, with xbow's folds, choices and baseline.
+"""A score of EmoDB's Fisher vectors as an expert would script it, with xbow's folds, choices and baseline.
 
 python peers_score.py FRAMES.parquet LABELS.csv
 """

@@ -1,4 +1,4 @@
-"""Classify five kinds of objects by bags of visual words. See docs/caltech.md.
+"""Classify five kinds of objects by bags of visual words. See docs/recipe.md.
 
 The images are from Caltech 101, by Fei-Fei, Andreetto and Ranzato.
 """

@@ -1,4 +1,4 @@
-"""Recognise emotions in speech by bags of audio words. See docs/emodb.md.
+"""Recognise emotions in speech by bags of audio words. See docs/recipe.md.
 
 The recordings are the Berlin Database of Emotional Speech, by Burkhardt et al. (2005).
 """

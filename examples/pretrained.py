@@ -1,4 +1,4 @@
-"""Bags of a pretrained model's frames, for speech, images and tweets. docs/pretrained.md credits the data."""
+"""Bags of a pretrained model's frames, for speech, images and tweets. docs/recipe.md credits the data."""
 
 from tutorial import emodb_labels, report, scratch, tweets
 

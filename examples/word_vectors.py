@@ -1,6 +1,6 @@
 """Train word vectors on Wikipedia, and compare them with word counts on the sentiment of tweets.
 
-See docs/word-vectors.md. The text is by English Wikipedia's authors (CC BY-SA), WordSim-353 by Finkelstein et al.
+See docs/recipe.md. The text is by English Wikipedia's authors (CC BY-SA), WordSim-353 by Finkelstein et al.
 (2002), and the tweets are TweetEval's, with labels from SemEval-2017 task 4 (Rosenthal et al.).
 """
 

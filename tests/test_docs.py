@@ -18,7 +18,7 @@ from support import ROOT
 import xbow as package
 
 MODULES = list(pkgutil.walk_packages(package.__path__, "xbow."))
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
@@ -31,13 +31,26 @@ def clone(tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.name)
-def test_commands_run(xbow, clone, page):
-    script = "".join(blocks(page, "sh")).replace("\\\n", "")
-    lines = re.findall(r"(?:^|&& )xbow (.*)", script, re.MULTILINE)
-    assert lines
-    for line in lines:
-        assert "warning" not in xbow(line).err or "interviews" in line
+def commands(page):
+    """Yield each line of xbow, with what the page shows of its output."""
+    for block in blocks(page, "(?:sh|console)"):
+        pattern = r"(?m)(?:^|^\$ |&& )xbow (.*)\n((?:(?!\$ |xbow ).*\n)*)"
+        yield from re.findall(pattern, block.replace("\\\n", ""))
+
+
+def without_figures(text):
+    """The last digits may differ from one processor to the next."""
+    return re.sub(r"-?\d[\d.e-]*", "0", text).split()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if list(commands(page))], ids=lambda page: page.name)
+def test_commands_run_and_print_what_is_shown(xbow, clone, page):
+    for line, shown in commands(page):
+        result = xbow(line)
+        assert "warning" not in result.err or "interviews" in line
+        if shown:
+            printed = "...\n" if shown.startswith("...") else result.err
+            assert without_figures(shown) == without_figures(printed + result.out)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
@@ -101,8 +114,15 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists()
-        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '.')}$", path.read_text("utf-8"), re.I | re.M)
-    assert page.name == "README.md" or f"(docs/{page.name})" in PAGES[0].read_text("utf-8")
+        assert not anchor or re.search(
+            rf"^#+ {anchor.removesuffix('-1').replace('-', '.')}$", path.read_text("utf-8"), re.I | re.M
+        )
+    assert page.name == "README.md" or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text("utf-8")
+
+
+def test_the_version_is_the_same_everywhere():
+    assert f"\nversion: {package.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {package.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_generated_files_are_current():

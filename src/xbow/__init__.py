@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"
 
 # Loaded on first use: scikit-learn takes longer to import than most commands take to run.
 # docs/generate.py writes __init__.pyi from this, for editors and type checkers.

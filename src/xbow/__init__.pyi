@@ -718,7 +718,7 @@ def evaluate(
     label_time_unit
         The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
     streams
-        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's name to its own options. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     plot
@@ -944,7 +944,7 @@ def inspect(
     threads
         Threads to use. Without it, one for each core that the process may use. The command's -threads N.
     labels
-        Labels of names, of windows or of segments: files, folders and quoted patterns. They replace the input's, and bags without one are not written. The command's -l PATH ....
+        Labels of names, of windows or of segments: files, folders and quoted patterns. They replace the input's, and bags without one are not written. In Python, also a table, a mapping from names, or a list. The command's -l PATH ....
     label_name
         The column of `labels` that has the names, or a template such as 'dia{Dialogue}_utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name. The command's -labelName HEADING.
     label_times
@@ -954,7 +954,7 @@ def inspect(
     label_time_unit
         The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
     streams
-        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's name to its own options. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     codebook_encoding
@@ -1102,7 +1102,7 @@ def predict(
     label_time_unit
         The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
     streams
-        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's name to its own options. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     plot
@@ -1427,7 +1427,7 @@ def score(
     threads
         Threads to use. Without it, one for each core that the process may use. The command's -threads N.
     labels
-        Labels of names, of windows or of segments: files, folders and quoted patterns. They replace the input's, and bags without one are not written. The command's -l PATH ....
+        Labels of names, of windows or of segments: files, folders and quoted patterns. They replace the input's, and bags without one are not written. In Python, also a table, a mapping from names, or a list. The command's -l PATH ....
     label_name
         The column of `labels` that has the names, or a template such as 'dia{Dialogue}_utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name. The command's -labelName HEADING.
     label_times
@@ -1437,7 +1437,7 @@ def score(
     label_time_unit
         The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
     streams
-        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's name to its own options. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     positive
@@ -1729,7 +1729,7 @@ def sweep(
     label_time_unit
         The unit of the times in `labels`, if it is not that of the frames: s or ms. The command's -labelTimeUnit UNIT.
     streams
-        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. The command's -stream NAME.
+        Start the options of one of several inputs, whose bags are joined by name and time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's name to its own options. The command's -stream NAME.
     scheduler
         Read, extract and encode on a Dask cluster: its address, as in tcp://host:8786, or local to start one. The command's -scheduler ADDRESS.
     positive

@@ -55,11 +55,11 @@ class BagOfWords(TransformerMixin, BaseEstimator, ThreadOptions, StreamOptions):
 
     Attributes
     ----------
-    model_
+    model_ : Model
         The `Model`. The fitted estimator itself also goes wherever that does.
-    words_
+    words_ : list[Floats]
         For each numeric codebook, its words as an array of shape (n_words, n_features), after input scaling.
-    terms_
+    terms_ : list[str]
         The dictionary's terms, in the order of their columns. With streams, both are mappings from the streams' names.
 
     Examples

@@ -165,10 +165,8 @@ def _most_used(nearest: pl.DataFrame, usage: Usage) -> dict[int, pl.DataFrame]:
 
 
 def _sentences(nearest: Mapping[int, pl.DataFrame], n_words: int) -> Iterator[str]:
-    yield (
-        f"The nearest frames of "
-        f"{f'the {MOST_LISTED} most used words (-o writes all)' if n_words > MOST_LISTED else 'each word'}:"
-    )
+    which = f"the {MOST_LISTED} most used words (-o writes all)" if n_words > MOST_LISTED else "each word"
+    yield (f"The nearest frames of {which}:")
     for word in sorted(nearest):
         yield f"  word {word}: {'; '.join(places_in_words(nearest[word][:LISTED_FRAMES]))}"
 

@@ -287,8 +287,7 @@ class PredictOptions(PositiveOptions, SeparatorOptions, PlotOptions, CodebookOpt
         False, "-anyInput", "Model", "Also predict bags that are unlike those that the model was trained on.")
     plot: PathLike | None = option(
         None, "-plot", "Output", "With -t, draw the predictions along each recording: .png, .svg or .pdf. Needs the "
-        "plot "
-        "extra.", "FILE")
+        "plot extra.", "FILE")
     # fmt: on
 
 

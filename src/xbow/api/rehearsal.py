@@ -104,8 +104,7 @@ def check_complete(asked: ScoreOptions) -> None:
     command = flag(f"xbow score {shlex.join(as_typed(ScoreOptions, given | added))}")
     raise XbowError(
         f"{some(as_paths(asked.inputs), 2)} holds {counted(kinds[medium], NOUNS[medium])}, and xbow cannot know all "
-        "that "
-        f"a score of them needs. Check this command, and run it:\n\n  {command}\n\n" + "\n".join(notes)
+        f"that a score of them needs. Check this command, and run it:\n\n  {command}\n\n" + "\n".join(notes)
     )
 
 

@@ -152,8 +152,7 @@ def _for_centres(pipeline: Pipeline, settings: Settings) -> Pipeline:
     if recipe.gmm or recipe.encode not in ("count", "vlad", "moments"):
         raise XbowError(
             f"An array of words has no mixture for {flag('-gmm')} or {advice('-encode', 'fisher')}, and makes one "
-            "encoding by words. Give "
-            f"{advice('-encode', 'vlad')}."
+            f"encoding by words. Give {advice('-encode', 'vlad')}."
         )
     fewest_columns(recipe, 1)
     encoding = with_recipe(stored.codebook, 1, replace(recipe, unigram=0, bigram=0, trigram=0))

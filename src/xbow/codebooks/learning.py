@@ -55,8 +55,8 @@ def _warn_of_one_feature(frames: Floats, layout: Layout, number: int) -> None:
     if np.count_nonzero(variances) > 1 and (share := variances.max() / variances.sum()) > NEARLY_ALL:
         log.warning(
             f"{layout.describe(layout.groups[number][variances.argmax()])} holds {share:.0%} of the features' "
-            "variance, "
-            f"so the words follow little else. {advice('-standardizeInput')} gives all features the same weight"
+            f"variance, so the words follow little else. {advice('-standardizeInput')} gives all features the same "
+            "weight"
         )
 
 

@@ -58,8 +58,7 @@ class ExtractOptions(TokenOptions):
         "there is one.", "NAME")
     precision: Literal["float32", "bfloat16"] = option(
         "float32", "-precision", "Extraction", "The numbers that the model runs in: float32, or bfloat16, which is "
-        "faster "
-        "where the processor has it.", "TYPE", choices=("float32", "bfloat16"))
+        "faster where the processor has it.", "TYPE", choices=("float32", "bfloat16"))
     cache: str | os.PathLike[str] | None = option(
         None, "-cache", "Extraction", "Keep each file's frames in this folder, and take them from there when they are "
         "needed again.", "FOLDER")

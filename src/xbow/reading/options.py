@@ -28,7 +28,8 @@ class InputOptions(ThreadOptions, StreamOptions):
         many=True)
     labels: Any = option(
         None, "-l", "Files", "Labels of names, of windows or of segments: files, folders and quoted patterns. They "
-        "replace the input's, and bags without one are not written.", "PATH", object, many=True)
+        "replace the input's, and bags without one are not written. In Python, also a table, a mapping from names, or "
+        "a list.", "PATH", object, many=True)
     label_name: str | None = option(
         None, "-labelName", "Input", "The column of -l that has the names, or a template such as 'dia{Dialogue}_"
         "utt{Turn}'. Without it, the column whose values match the input's names, or else the file's own name.",
@@ -43,7 +44,8 @@ class InputOptions(ThreadOptions, StreamOptions):
         "UNIT", choices=("s", "ms"))
     streams: Mapping[str, Mapping[str, Any]] | None = option(
         None, "-stream", "Files", "Start the options of one of several inputs, whose bags are joined by name and "
-        "time. Options before the first stream are shared, or are defaults.", "NAME", object)
+        "time. Options before the first stream are shared, or are defaults. In Python, a mapping from each stream's "
+        "name to its own options.", "NAME", object)
     scheduler: str | None = option(
         None, "-scheduler", "Running", "Read, extract and encode on a Dask cluster: its address, as in "
         "tcp://host:8786, or local to start one.", "ADDRESS")

@@ -66,7 +66,8 @@ def lined_up(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
                 "Score all systems on the same recordings, windows or segments."
             )
         lined[origin] = table = table[rows]
-        labels, own_labels = _column(first, "label"), _column(table, "label")
+        labels = _column(first, "label")
+        own_labels = _column(table, "label")
         if len(wrong := labels.ne_missing(own_labels).arg_true()):
             raise XbowError(
                 f"{origin} has other labels than {first_origin}, such as {shown(own_labels[wrong[0]])} for "
