@@ -25,8 +25,9 @@ def test_codebooks_of_released_versions_open_whole(xbow, path):
     assert again.getvalue() == path.read_bytes()
 
 
-def test_a_pipeline_of_version_2_opens_whole(xbow):
-    path, frames = FIXTURES / "v2-streams.model", FIXTURES / "frames.csv"
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v*.model")), ids=lambda path: path.stem)
+def test_models_of_released_versions_open_whole(xbow, path):
+    frames = FIXTURES / "frames.csv"
     found = predict(path, {"sound": frames, "words": frames})
     expected = pl.read_csv(path.with_suffix(".csv"), separator=";", schema=found.schema)
     assert_frame_equal(found, expected, abs_tol=1e-5)
