@@ -24,6 +24,7 @@ HOSTS = ("xbow-client", "xbow-near", "xbow-far")
 ADDRESS = "tcp://10.77.0.1:8786"
 SLOW = "root tbf rate 100mbit burst 256kb latency 200ms"
 JOBS = {
+    "Start-up: a score of 20 bags": "score -i @classes-20x13.parquet -folds 2",
     "score, 100,000 windows": f"score -i @{TALKS} -l @{RATED} {WINDOWS} {USUAL} -size 500 -folds 10 -B model",
     "score with no options, EmoDB": "score -i @experiment-535/frames.parquet -l @experiment-535/labels.csv -folds 10",
     "predict a million windows": f"predict -i @{LONG_TALKS} -b model -o a.parquet",

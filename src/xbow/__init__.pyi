@@ -636,7 +636,7 @@ def evaluate(
     positive: Any = None,
     output: PathLike | None = None,
     json: PathLike | None = None,
-    groups: str | None = None,
+    groups: str | Iterable[Any] | None = None,
     any_input: bool = False,
 ) -> Score:
     r"""Score a saved model on labelled data, as `xbow predict` does when it has labels.
@@ -732,7 +732,7 @@ def evaluate(
     json
         With labels, write the scores to this file. The command's -json FILE.
     groups
-        With labels, the column whose values the interval rests on, as for xbow score. The command's -groups HEADING.
+        With labels, the column whose values the interval rests on. In Python, also a value for each recording. The command's -groups HEADING.
     any_input
         Also predict bags that are unlike those that the model was trained on. The command's -anyInput.
 
@@ -1016,7 +1016,7 @@ def predict(
     positive: Any = None,
     output: PathLike | None = None,
     json: PathLike | None = None,
-    groups: str | None = None,
+    groups: str | Iterable[Any] | None = None,
     any_input: bool = False,
 ) -> pl.DataFrame:
     r"""Apply a model that `score` has saved, as `xbow predict` does.
@@ -1116,7 +1116,7 @@ def predict(
     json
         With labels, write the scores to this file. The command's -json FILE.
     groups
-        With labels, the column whose values the interval rests on, as for xbow score. The command's -groups HEADING.
+        With labels, the column whose values the interval rests on. In Python, also a value for each recording. The command's -groups HEADING.
     any_input
         Also predict bags that are unlike those that the model was trained on. The command's -anyInput.
 
@@ -1281,7 +1281,9 @@ def score(
     folds
         Instead of `test`, a number of folds, the heading of a column of folds, or one of scikit-learn's splitters.
     groups
-        A heading, or a value for each recording in any form that `labels` takes but a table.
+        A heading, or a value for each recording in any form that `labels` takes but a table. The values are then the
+        column `group`, as in `standardize_by="group"`. A list of labels or groups goes on with those of `devel`
+        and `test`.
     with_model
         False spares making the `model` of all training data.
     encoding

@@ -280,9 +280,9 @@ class PredictOptions(PositiveOptions, SeparatorOptions, PlotOptions, CodebookOpt
         None, "-o", "Files", "Write each bag's prediction, scores and probabilities: .csv or .parquet; - is standard "
         "output.", "FILE")
     json: PathLike | None = option(None, "-json", "Output", "With labels, write the scores to this file.", "FILE")
-    groups: str | None = option(
-        None, "-groups", "Model", "With labels, the column whose values the interval rests on, as for xbow score.",
-        "HEADING")
+    groups: str | Iterable[Any] | None = option(
+        None, "-groups", "Model", "With labels, the column whose values the interval rests on. In Python, also a value "
+        "for each recording.", "HEADING", object)
     any_input: bool = option(
         False, "-anyInput", "Model", "Also predict bags that are unlike those that the model was trained on.")
     plot: PathLike | None = option(

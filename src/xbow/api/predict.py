@@ -33,6 +33,7 @@ from xbow.io.staging import Staging, check_outputs
 from xbow.io.writers.tables import table_format
 from xbow.model import Model
 from xbow.reading.inputs import find_inputs
+from xbow.reading.labels import GivenGroups
 from xbow.schema.headings import is_label, say_something
 
 if TYPE_CHECKING:  # scikit-learn is slow to import
@@ -113,7 +114,8 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
             )
         found = find_inputs(timed, runner, model, needs=scoring_needs(asked.groups), skip=stored, keeps_unlisted=True)
         check_outputs(written, found.paths)
-        corpus = found.read(needs_frames=bool(predictor.domains)).listed()
+        groups = GivenGroups.of(asked.groups, 1, is_for_list=found.first.is_list)
+        corpus = found.read(needs_frames=bool(predictor.domains), groups=groups).listed()
         batches = batches_of(model.streams, corpus.streams, partial(_predict, model, predictor))
         tables, blanks = zip(*batches, strict=True)
         with log.muted():  # making the bags has said it all

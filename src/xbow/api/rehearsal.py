@@ -1,5 +1,6 @@
 """A score of recordings or images is rehearsed on their names, so that every question comes before the extraction."""
 
+import glob
 import os
 import re
 import shlex
@@ -25,13 +26,14 @@ from xbow.extract.options import ENDINGS
 from xbow.io.files import files_of
 from xbow.io.paths import as_paths, ending
 from xbow.io.readers.registry import READERS
-from xbow.reading.finding import are_paths
+from xbow.reading.finding import are_paths, table_input
 from xbow.reading.inputs import Inputs, find_inputs
+from xbow.reading.labels import is_of_people
 from xbow.reading.media import Media, folder_of
 
 FOLDS = 10
 SHEET = "labels.csv"  # stands for one that has yet to be written
-PARTITIONS = {"inputs": "train(ing)?", "devel": "dev(el(opment)?)?|val(id(ation)?)?", "test": "test(ing)?"}  # folders
+PARTITIONS = {"inputs": "train(ing)?", "devel": "dev(el(opment)?)?|val(id(ation)?)?", "test": "test(ing)?"}
 MOST_QUESTIONS = 5
 NOUNS = {"audio": "recording", "image": "image", "video": "video"}
 FEATURES: dict[str, dict[str, object]] = {
@@ -109,7 +111,7 @@ def check_complete(asked: ScoreOptions) -> None:
 
 
 def _lacking(
-    asked: ScoreOptions, medium: str, files: Sequence[str], tables: Sequence[str]
+    asked: ScoreOptions, medium: str, files: Sequence[str], tables: list[str]
 ) -> tuple[dict[str, object], list[str]]:
     """Return options for what has not been said, and a note on each."""
     added: dict[str, object] = {}
@@ -120,29 +122,23 @@ def _lacking(
             f"{flag('-features')} says which frames to extract. {BETTER[medium]} is slower, and often far more "
             "accurate."
         )
+        if medium == "video":
+            notes.append(f"That takes the sound alone. For the pictures too, give each a {flag('-stream')}.")
     if asked.labels is None and not asked.label_from_folder:
         classes = sorted(set(map(folder_of, files)))
         if tables:
             added["labels"] = tables[0] if len(tables) == 1 else tables
-        elif len(classes) > 1:
+        if len(classes) > 1 and all(map(is_of_people, table_input(tables, asked).tables if tables else ())):
             added["label_from_folder"] = True
             notes.append(f"{flag('-labelFromFolder')} takes the folders for the classes: {some(classes)}.")
-        else:
+        elif not tables:
             added["labels"] = SHEET
             notes.append(f"Write {SHEET} first, with the columns name, label and, if you know it, speaker.")
     if asked.folds is None and asked.test is None and asked.devel is None:
-        folders = [
-            own for path in as_paths(asked.inputs) if os.path.isdir(path) for own in os.scandir(path) if own.is_dir()
-        ]
-        parts = {
-            name: own.path
-            for name, form in PARTITIONS.items()
-            for own in folders
-            if re.fullmatch(form, own.name.lower())
-        }
+        parts, others = _partitions(as_paths(asked.inputs), files)
         if "inputs" in parts and len(parts) > 1:
             added |= parts
-            if others := sorted(own.path for own in folders if own.path not in parts.values()):
+            if others:
                 notes.append(f"That leaves out {some(others)}.")
         else:
             added["folds"] = FOLDS
@@ -150,3 +146,18 @@ def _lacking(
                 f"{flag('-folds')} cross-validates. If there is a test set, give it with {flag('-test')} instead."
             )
     return added, notes
+
+
+def _partitions(paths: Sequence[str], files: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Return the input of each partition, and the inputs of none.
+
+    They are subfolders or, as in ComParE, the beginnings of the files' names.
+    """
+    inputs = {own.path: own.name for path in paths if os.path.isdir(path) for own in os.scandir(path) if own.is_dir()}
+    if len(folders := set(map(os.path.dirname, files))) == 1:
+        starts = {os.path.basename(file).partition("_")[0] for file in files}
+        inputs = {os.path.join(glob.escape(*folders), f"{start}_*"): start for start in starts}
+    parts = {
+        name: path for name, form in PARTITIONS.items() for path in inputs if re.fullmatch(form, inputs[path].lower())
+    }
+    return parts, sorted(inputs.keys() - parts.values())

@@ -13,7 +13,7 @@ from xbow.api.rehearsal import check_complete, rehearse, rules_of
 from xbow.api.running import paths_of, scoring_needs, working, write_json, write_model, write_picture, write_table
 from xbow.core import log
 from xbow.core.arrays import stacked
-from xbow.core.bags import BagBatches
+from xbow.core.bags import BagBatches, label_columns
 from xbow.core.errors import XbowError, advice, flag, import_extra, shown
 from xbow.core.limits import check_memory
 from xbow.core.options import as_list, documented
@@ -35,7 +35,7 @@ from xbow.io.writers.tables import table_format
 from xbow.model import Model
 from xbow.reading.bags import read_labelled, sheet_for, with_columns, with_labels
 from xbow.reading.inputs import find_inputs, read_partitions
-from xbow.reading.labels import label_files, with_groups
+from xbow.reading.labels import GivenGroups, label_files
 from xbow.recipe import as_options, sized
 
 OTHERS = ("devel", "test")  # the options that give the other partitions
@@ -61,7 +61,9 @@ def score(inputs: Any = None, *, with_model: bool = True, **options: Any) -> Sco
     folds
         Instead of `test`, a number of folds, the heading of a column of folds, or one of scikit-learn's splitters.
     groups
-        A heading, or a value for each recording in any form that `labels` takes but a table.
+        A heading, or a value for each recording in any form that `labels` takes but a table. The values are then the
+        column `group`, as in `standardize_by="group"`. A list of labels or groups goes on with those of `devel`
+        and `test`.
     with_model
         False spares making the `model` of all training data.
     {options}
@@ -183,9 +185,10 @@ def _score_bag_files(asked: ScoreOptions, kinds: list[str], written: list[str]) 
     check_outputs(written, [*paths_of(*given), *label_files(asked.labels)])
     needs = replace(scoring_needs(asked.groups, asked.folds), takes_times=False)
     origin, train = read_labelled(asked.train, "train", asked, replace(needs, takes_labels=asked.labels is None))
-    sheet = sheet_for(train, asked, needs)
+    sheet = sheet_for(train, asked, replace(needs, has_own_labels=True))
     if sheet and not sheet.columns:  # the sheet has groups alone, so -label is about the bags' own
         origin, train = read_labelled(asked.train, "train", asked, needs)
+        sheet = sheet if label_columns(train.index) else sheet_for(train, asked, needs)
     needs = replace(needs, takes_labels=not (sheet and sheet.columns))
 
     origins = [origin]
@@ -204,8 +207,9 @@ def _score_bag_files(asked: ScoreOptions, kinds: list[str], written: list[str]) 
         _check_not_fitted(origin, train)
 
     labelled = []
-    indexes = with_groups([bags.index for bags in parts], asked.groups, is_for_list=False)
-    for title, bags, index in zip(origins, parts, indexes, strict=True):
+    groups = GivenGroups.of(asked.groups, len(parts), is_for_list=False)
+    for title, bags in zip(origins, parts, strict=True):
+        index = groups.added_to(bags.index) if groups else bags.index
         digests = copies.of_bags(bags.values, recordings_of(index).numbers)
         labelled.append(Labelled(title, index.with_columns(digests), bags.label_columns))
     protocol = _protocol(asked, kinds, labelled, asked.label if needs.takes_labels else None)

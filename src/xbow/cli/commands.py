@@ -48,7 +48,7 @@ def predict(**options: Any) -> None:
     """
     from xbow.api.predict import predicted
 
-    if not options.keys() & {"output", "json", "labels", "plot"}:
+    if not options.keys() & {"output", "json", "labels", "label_from_folder", "plot"}:
         raise XbowError("-o is missing. Give it, or -l for a score, or -h for help.")
     if score := predicted(declared.PredictOptions.of(options), with_score=True)[1]:
         click.echo(score, err=uses_standard_output(options))

@@ -60,7 +60,7 @@ def once_each() -> AbstractContextManager[None]:
 def about(stream: str) -> Iterator[None]:
     """Start each message and each error with the name of the stream that it is about, if that has one."""
     try:
-        with setting(_subject, f"{stream}: " if stream else ""):
+        with setting(_subject, f"{stream}: " if stream else _subject.get()):
             yield
     except XbowError as error:
         if not stream:

@@ -190,7 +190,9 @@ class Pipeline:
         stream.segmenter.check(is_empty[stream.ranges.is_own] if stream.groups else is_empty[:0], n_early)
         if is_empty.any():
             cause = stream.segmenter.why_empty
-            if not is_empty[stream.ranges.is_own].any():
+            if (stream.ranges.recordings[is_empty] < 0).all():
+                cause = "this stream lacks their recordings"
+            elif not is_empty[stream.ranges.is_own].any():
                 cause = "this stream ends before another"
             elif n_silent:
                 cause = f"{flag('-e')} calls {n_silent:,} of {sum(stream.blocks.sizes):,} frames silent"

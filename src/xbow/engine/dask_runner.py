@@ -6,6 +6,7 @@ import logging
 import math
 import pickle
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import wait
@@ -152,6 +153,8 @@ def connect(scheduler: str, n_workers: int | None = None) -> Iterator[DaskRunner
     """Yield a runner for the cluster at this address, or for a new one if it is `local`."""
     distributed = import_extra("distributed", "cluster")
     with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "Sending large graph")  # a model or the folds, which go out once
         address = scheduler
         if scheduler == "local":
             address = stack.enter_context(local_cluster(n_workers or n_cores())).scheduler_address

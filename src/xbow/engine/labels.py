@@ -169,6 +169,10 @@ def _attach(index: pl.DataFrame, labels: Labels, hop: float) -> pl.DataFrame:
                 " If they are of two recordings, give each name its folder. For segments, name their times with "
                 f"{flag('-labelTimes')}, and for windows give {flag('-t')}."
             )
+        elif "window" not in keys:
+            remedy += (
+                f" To label each window, give the sheet a column of times, and name it with {flag('-labelTimes')}."
+            )
         raise XbowError(f"{first} and {second}: two labels for {shown(twice['name'][0])}. {remedy}")
     said = [column for column in said if column not in labels.unasked or column not in index]
     joined = index.drop(said, strict=False).join(table.select(*keys, *said), on=keys, how="left", maintain_order="left")

@@ -10,7 +10,7 @@ import polars as pl
 from xbow.core import log
 from xbow.core.arrays import Ints, Mask
 from xbow.core.bags import key_columns, label_columns, metadata_columns
-from xbow.core.errors import XbowError, advice, flag, shown
+from xbow.core.errors import XbowError, advice, counted, flag, shown
 from xbow.core.frames import RecordingIndex
 from xbow.core.labels import UNKNOWN
 from xbow.core.names import match_names
@@ -125,7 +125,9 @@ def _report_lacking(stream: str, names: pl.Series, action: str) -> None:
         )
         raise lacking_error(f"The stream {stream}", names, remedy)
     outcome = "are left out" if action == "drop" else "have empty bags there"
-    log.warning(f"the stream {stream} lacks {len(names):,} recordings, such as {shown(names[0])}, which {outcome}")
+    log.warning(
+        f"the stream {stream} lacks {counted(len(names), 'recording')}, such as {shown(names[0])}; those {outcome}"
+    )
 
 
 def _are_listed(index: pl.DataFrame, labels: Labels | None) -> Mask:

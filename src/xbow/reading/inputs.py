@@ -25,7 +25,7 @@ from xbow.kernels.groups import OTHER_INPUTS
 from xbow.model import Model, check_settings
 from xbow.reading.finding import find_input
 from xbow.reading.group_scaling import scaled_by_group
-from xbow.reading.labels import label_files, read_labels, with_groups
+from xbow.reading.labels import GivenGroups, label_files, read_labels
 from xbow.reading.options import InputOptions
 from xbow.reading.tables import Input, Source
 from xbow.recipe import completed
@@ -68,7 +68,7 @@ class Inputs:
                     check_settings(source.intake.layout, self.settings[name])
         return sources
 
-    def read(self, *, needs_frames: bool = True, sparse: bool = False) -> Corpus:
+    def read(self, *, needs_frames: bool = True, sparse: bool = False, groups: GivenGroups | None = None) -> Corpus:
         """Read all streams once. Unless the run `needs_frames`, a stored model may add them up as they come."""
         sources = self.open()
         segmenter = self.segmenter
@@ -83,7 +83,8 @@ class Inputs:
         plan = plan_bags({name: blocks.index for name, blocks in kept.items()}, segmenter, self.labels, missing)
         candidates = [self.labels.columns if self.labels else (), *(own.label_columns for own in sources.values())]
         labels = max(candidates, key=len)[: len(label_columns(plan.bags))]
-        corpus = Corpus(self._origin(), {}, plan.bags, plan.is_listed, labels)
+        index = groups.added_to(plan.bags) if groups else plan.bags
+        corpus = Corpus(self._origin(), {}, index, plan.is_listed, labels)
         for name, own in sources.items():
             stream = Stream(kept[name], own.intake, own.groups, segmenter, plan.ranges[name], own.schema.has_times)
             stream.is_summed = summings[name] is not None
@@ -158,6 +159,9 @@ def find_inputs(
     labels = None
     if options.labels is not None:
         name, first = next(iter(streams.items()))
+        if needs.is_scored:
+            needs.has_own_labels = any(own.has_labels(stored.get(stream)) for stream, own in streams.items())
+            needs.has_folder_labels = any(own.options.label_from_folder for own in streams.values())
         labels = read_labels(options.labels, options, needs, first.first_names(stored.get(name)))
         labels = replace(labels, is_optional=is_optional, keeps_unlisted=keeps_unlisted, paths=first.long_names)
         needs = _beside(labels, needs)
@@ -185,6 +189,7 @@ def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool, groups:
     If they share one label sheet, each of its rows goes to the first partition that it matches. `groups` is the option.
     """
     corpora: list[Corpus] = []
+    given_groups = GivenGroups.of(groups, len(partitions), is_for_list=partitions[0].first.is_list)
     rows = None
     all_rows = partitions[0].labels.table if partitions[0].labels else None
     for inputs in partitions:
@@ -195,11 +200,10 @@ def read_partitions(partitions: Sequence[Inputs], *, share_labels: bool, groups:
             is_last = len(corpora) == len(partitions) - 1
             labels = replace(labels, table=labels.table if rows is None else rows, has_later_rows=not is_last)
             inputs = replace(inputs, labels=replace(labels, all_rows=all_rows))
-        corpora.append(inputs.read())
+        corpora.append(inputs.read(groups=given_groups))
         if share_labels and inputs.labels:
             rows = left_over(inputs.labels, corpora[-1].index["name"])
-    indexes = with_groups([corpus.index for corpus in corpora], groups, is_for_list=partitions[0].first.is_list)
-    return [replace(corpus, index=index) for corpus, index in zip(corpora, indexes, strict=True)]
+    return corpora
 
 
 def _in_stored_order(streams: dict[str, InputOptions], stored: Mapping[str, Pipeline]) -> dict[str, InputOptions]:
@@ -227,7 +231,8 @@ def _scaled_by_group(stream: Stream, corpus: Corpus) -> Stream:
     if groups is None or len(lacking):
         raise XbowError(
             f"The frames are scaled by {heading} ({flag('-standardizeBy')}), but {shown(lacking[0])} has none. Give it "
-            f"a column {shown(heading)}, in the input or in the labels of {flag('-l')}."
+            f"a column {shown(heading)}, in the input or in a sheet for {flag('-l')}. In Python, "
+            "values for `groups` are the column 'group'."
         )
     return replace(stream, blocks=scaled_by_group(stream, groups))
 

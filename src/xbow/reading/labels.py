@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from numbers import Integral, Real
 from typing import Any
@@ -12,11 +12,12 @@ import polars as pl
 
 from xbow.core import log
 from xbow.core.arrays import Floats
-from xbow.core.bags import GIVEN_GROUPS, metadata_column
+from xbow.core.bags import GIVEN_GROUPS, label_columns, metadata_column, metadata_columns
 from xbow.core.cells import as_text, is_missing, seconds
 from xbow.core.errors import XbowError, advice, flag, shown, some
-from xbow.core.labels import LabelColumn, as_labels
+from xbow.core.labels import UNKNOWN, LabelColumn, as_labels
 from xbow.core.layout import heading_of
+from xbow.core.names import match_names
 from xbow.engine.labels import Labels, labelled, left_over
 from xbow.io.files import find_files
 from xbow.io.paths import Watch, as_paths
@@ -31,7 +32,7 @@ from xbow.schema.choice import STEM
 from xbow.schema.clock import units_a_second
 from xbow.schema.column import columns_of
 from xbow.schema.schema import Needs
-from xbow.schema.sheet import Sheet, template_headings
+from xbow.schema.sheet import NO_TIMES, Sheet, template_headings
 
 HEAD_BYTES = 1 << 20  # most label sheets are judged whole
 AUDACITY_FREQUENCIES = "\\"  # starts a line that gives the band of the segment above it
@@ -50,7 +51,7 @@ def read_labels(given: Any, options: InputOptions, needs: Needs, names: pl.Serie
         named = [template_headings(options.label_name), options.label_times]
         watch = Watch(paths)
         files = table_input(paths, options, head_bytes=HEAD_BYTES, headings=named)
-        labels = _of_tables(list(files.tables), files.stems, options, needs, names)
+        labels = _of_files(list(files.tables), files.stems, options, needs, names)
         watch.check()
         return labels
     if is_data_frame(given):
@@ -58,6 +59,36 @@ def read_labels(given: Any, options: InputOptions, needs: Needs, names: pl.Serie
         goes_by_place = is_for_list and options.label_name is None and not _has_names_or_times(table)
         return _of_tables([table], [""], options, needs, None if goes_by_place else names)
     return labels_of_values(given, is_for_list=is_for_list)
+
+
+def _of_files(
+    tables: list[Table], stems: Sequence[str], options: InputOptions, needs: Needs, names: pl.Series
+) -> Labels:
+    """One sheet of people may stand beside the labels, as it must where each recording has its own file of ratings."""
+    places = [place for place, table in enumerate(tables) if is_of_people(table)]
+    if len(places) != 1 or len(tables) == 1:
+        return _of_tables(tables, stems, options, needs, names)
+    [place] = places
+    people = tables[place]
+    labels = _of_tables(
+        [*tables[:place], *tables[place + 1 :]], [*stems[:place], *stems[place + 1 :]], options, needs, names
+    )
+    as_metadata = replace(needs, metadata=people.head.headings or ())
+    plain = replace(options, label=None, label_name=None, label_times=NO_TIMES, label_delay=0)
+    about = _of_tables([people], [stems[place]], plain, as_metadata, names).table.unique("name", maintain_order=True)
+    listed = labels.table["name"].unique(maintain_order=True)
+    rows = pl.Series(match_names(listed, about["name"])).replace(-1, None)
+    added = [column for column in metadata_columns(about) if column not in labels.table]
+    known = about.select(pl.col(added).gather(rows)).with_columns(name=listed)
+    return replace(labels, table=labels.table.join(known, on="name", how="left", maintain_order="left"))
+
+
+def is_of_people(table: Table) -> bool:
+    """Tell whether a table has a column of people, and beside its names nothing that could be a label."""
+    written = table.head.headings or ()
+    hints = (headings.has_person, headings.has_id, headings.has_design)
+    others = [heading for heading in written if not any(hint(heading) for hint in hints)]
+    return any(map(headings.has_person, written)) and len(others) <= 1
 
 
 def _has_names_or_times(table: Table) -> bool:
@@ -98,23 +129,31 @@ def labels_of_values(given: Any, *, is_for_list: bool) -> Labels:
     )
 
 
-def with_groups(indexes: Sequence[pl.DataFrame], groups: Any, *, is_for_list: bool) -> list[pl.DataFrame]:
-    """Add groups that are given as values to the index of each partition. They find their bags as labels do."""
-    if groups is None or isinstance(groups, str):
-        return list(indexes)
-    sheet = labels_of_values(groups, is_for_list=is_for_list)
-    column = metadata_column(GIVEN_GROUPS)
-    rows = sheet.table.rename({"label_0": column})
-    grouped = []
-    for place, index in enumerate(indexes):
-        has_later_rows = place < len(indexes) - 1
-        own = replace(
-            sheet, origin=flag("-groups"), table=rows, columns=(), is_optional=place > 0, has_later_rows=has_later_rows
-        )
+@dataclass(eq=False)
+class GivenGroups:
+    """Groups that are given as values. They find their bags as labels do, in one partition after the other."""
+
+    sheet: Labels  # of the rows that are left
+    n_left: int  # partitions
+    is_first: bool = True
+
+    @classmethod
+    def of(cls, groups: Any, n_partitions: int, *, is_for_list: bool) -> "GivenGroups | None":
+        if groups is None or isinstance(groups, str):
+            return None
+        sheet = labels_of_values(groups, is_for_list=is_for_list)
+        rows = sheet.table.rename({"label_0": metadata_column(GIVEN_GROUPS)})
+        return cls(replace(sheet, origin=flag("-groups"), table=rows, columns=()), n_partitions)
+
+    def added_to(self, index: pl.DataFrame) -> pl.DataFrame:
+        self.n_left -= 1
+        is_scored = any(index[column].replace(UNKNOWN, None).count() for column in label_columns(index))
+        own = replace(self.sheet, is_optional=not (self.is_first or is_scored), has_later_rows=self.n_left > 0)
         names = index.select(pl.col("name").fill_null(pl.int_range(pl.len()).cast(pl.String)))
-        grouped.append(index.hstack(labelled(names, own, 0, own.origin).drop("name")))
-        rows = left_over(own, names["name"])
-    return grouped
+        grouped = index.hstack(labelled(names, own, 0, own.origin).drop("name"))
+        self.sheet = replace(own, table=left_over(own, names["name"]))
+        self.is_first = False
+        return grouped
 
 
 def _type_of(values: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """One stream's tables, as blocks of frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, starmap
@@ -12,6 +13,7 @@ from xbow.core import limits
 from xbow.core.arrays import Floats, Ints
 from xbow.core.bags import label_headings
 from xbow.core.cells import printable
+from xbow.core.errors import XbowError
 from xbow.core.frames import Frames
 from xbow.core.intake import Intake, check_extraction
 from xbow.core.labels import LabelColumn
@@ -92,11 +94,17 @@ class Input:
         """Return the names that are known before the long read. The bags of a list have none."""
         if self.is_list:
             return None
-        needs = Needs(Content.TEXTS if self.text_extractor else Content.FRAMES, takes_labels=False)
-        names = Decision(
-            self.first, len(self.stems), self.options, needs, _expected_by(stored) if stored else None
-        ).first_names()
+        names = self._first_decision(stored, takes_labels=False).first_names()
         return names if len(names) else pl.Series(self.stems, dtype=pl.String)
+
+    def has_labels(self, stored: Pipeline | None) -> bool:
+        with suppress(XbowError):  # -label may be about the sheet, and any other fault is raised again
+            return bool(self._first_decision(stored, takes_labels=True).schema.labels)
+        return False
+
+    def _first_decision(self, stored: Pipeline | None, *, takes_labels: bool) -> Decision:
+        needs = Needs(Content.TEXTS if self.text_extractor else Content.FRAMES, takes_labels=takes_labels)
+        return Decision(self.first, len(self.stems), self.options, needs, _expected_by(stored) if stored else None)
 
     def open(self, needs: Needs, stored: Pipeline | None, runner: Runner) -> Source:
         """`stored` is what the frames are read for, unless a model is to be learned from them."""

@@ -26,6 +26,10 @@ class Needs:
     metadata: tuple[str, ...] = ()  # the headings of columns that the bags' index needs
     keeps_metadata: bool = False  # all unused columns that have one value in each bag go into that index too
     is_scored: bool = False  # a column of people is no label, and copies of a recording are looked for
+    has_own_labels: bool = False  # a sheet of people alone then says who they are, and is not what is to be predicted
+    has_folder_labels: bool = (
+        False  # they have been asked for, so a sheet replaces them only by what is plainly a label
+    )
     by_file: bool = False  # a name in two files makes two bags
     checks_names: bool = True  # it matters which rows make a bag
     sheet_headings: tuple[str, ...] = ()  # of all columns of -l

@@ -73,13 +73,22 @@ class Sheet:
         if title == STEM:
             return 1
         column = self.columns[self.places(title)[0]]
-        if headings.is_name(column.heading):
+        if headings.is_name(column.heading) or self._repeats_the_file(column):
             return 0
         if column.kind is Kind.WORDS or headings.has_id(column.heading):
             return 2
         if column.place == 0 and not self.head.headings:  # as in openXBOW's files
             return _COUNTER
         return _COUNTER + 1 + (column.is_index or headings.has_outcome(column.heading) or column.takes_turns)
+
+    def _repeats_the_file(self, column: Column) -> bool:
+        """AVEC's files are named after their recordings, and say that name again at the start of each row."""
+        says_more = headings.has_outcome(column.heading) or headings.has_person(column.heading)
+        may_be_chance = column.kind is not Kind.WORDS and len(self.stems) == 1
+        is_first_of_several = column.place == 0 and len(self.used) > 1
+        if says_more or may_be_chance or not is_first_of_several:
+            return False
+        return bare_names(self.cells[0]).equals(bare_names(self.stems))
 
     def _likely_name(self) -> str:
         """None of the input's first names is listed. The match is checked when all are known."""
@@ -168,6 +177,11 @@ class Sheet:
         asked = [column for column in self.used if any(is_match(own, column.heading) for own in needs.metadata)]
         people = [column for column in others if needs.is_scored and headings.has_person(column.heading)]
         candidates = [column for column in others if column not in asked]
+        patterns = () if given is None else list(patterns_of(given, self.head.headings))
+        if needs.has_own_labels and not any(is_match(own, column.heading) for own in patterns for column in people):
+            candidates = [column for column in candidates if column not in people]
+        if needs.has_folder_labels and given is None:
+            candidates = [column for column in candidates if headings.has_outcome(column.heading)]
         labels = [column.place for column in [own for own in candidates if own not in people] or candidates]
         if candidates and given is not None:  # a sheet of metadata alone leaves -label to the input
             number = label_number(given, self.head.headings)

@@ -30,11 +30,14 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 def latex(rows: Sequence[Sequence[str]]) -> str:
     """Return a tabular that needs no package."""
-    head, *body = (
-        " & ".join(_one_line(cell).translate(str.maketrans(_IN_LATEX)) for cell in row) + r" \\" for row in rows
-    )
+    head, *body = (" & ".join(map(_in_latex, row)) + r" \\" for row in rows)
     start = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
     return "\n".join([start, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"])
+
+
+def _in_latex(cell: str) -> str:
+    text = _one_line(cell).translate(str.maketrans(_IN_LATEX))
+    return re.sub(r"(?<![^ (])-(?=\d)", "$-$", text)  # a minus, and no hyphen
 
 
 def _one_line(cell: str) -> str:
