@@ -7,6 +7,7 @@ them is behind a link of 100 Mbit/s.
 """
 
 import json
+import operator
 import os
 import subprocess
 import sys
@@ -18,19 +19,20 @@ from pathlib import Path
 
 import psutil
 from jobs import LONG_TALKS, RATED, TALKS, USUAL, WINDOWS
-from measure import XBOW, script
+from measure import HERE, XBOW, script
 
 HOSTS = ("xbow-client", "xbow-near", "xbow-far")
 ADDRESS = "tcp://10.77.0.1:8786"
 SLOW = "root tbf rate 100mbit burst 256kb latency 200ms"
+MEGABYTES_A_SECOND = 125  # of a client with a link of 1 Gbit/s
+EXAMPLE = ["-i", str(HERE.parent / "examples/llds.arff"), "-l", str(HERE.parent / "examples/labels.csv"), "-size", "2"]
+SMALL = {False: [*EXAMPLE, "-o", "a.parquet"], True: ["score", *EXAMPLE, "-folds", "2"]}  # they are all start-up
 JOBS = {
-    "Start-up: a score of 20 bags": "score -i @classes-20x13.parquet -folds 2",
     "score, 100,000 windows": f"score -i @{TALKS} -l @{RATED} {WINDOWS} {USUAL} -size 500 -folds 10 -B model",
     "score with no options, EmoDB": "score -i @experiment-535/frames.parquet -l @experiment-535/labels.csv -folds 10",
     "predict a million windows": f"predict -i @{LONG_TALKS} -b model -o a.parquet",
     "Bags of a million windows": f"-i @{LONG_TALKS} -b model -o a.parquet",
-    "Learn 1,000 words": f"-i @frames-95518x130-timed.csv {USUAL} -size 1000 -a 10 -B book",
-    "Bags of a million frames of 130 features": "-i @frames-1000000x130-timed.csv -b book -o a.parquet",
+    "Learn from a million frames of 130 features, and write their bags": f"-i @frames-1000000x130-timed.csv {USUAL} -size 1000 -a 10 -o a.parquet",
     "Extract ComParE frames of 1,000 recordings, to bags": "-i @audio-1000 -features compare -size 500 -o a.parquet",
 }
 
@@ -84,19 +86,22 @@ def client_bytes() -> int:
     return link["stats64"]["rx"]["bytes"]
 
 
-def row(line: list[str], processes: list[psutil.Process]) -> list[str]:
+def cost(line: list[str], processes: list[psutil.Process]) -> tuple[float, float, float, float]:
+    """Return the CPU seconds of the client, the scheduler and the workers, and the client's megabytes."""
     seconds_before = cpu_seconds(processes)
     bytes_before = client_bytes()
     client = subprocess.Popen(on(HOSTS[0], *XBOW, *line, "-scheduler", ADDRESS), stdout=subprocess.DEVNULL)
     _, client.returncode, usage = os.wait4(client.pid, 0)
     assert not client.returncode
-    own = usage.ru_utime + usage.ru_stime
-    scheduler, near, far = (
-        after - before for after, before in zip(cpu_seconds(processes), seconds_before, strict=True)
-    )
-    megabytes = (client_bytes() - bytes_before) / 1e6
-    cells = [f"{own:.1f} s", f"{scheduler:.1f} s", f"{near:.0f} + {far:.0f} s", f"{own / (own + near + far):.0%}"]
-    return [*cells, f"{megabytes:,.0f} MB", f"{(near + far) / max(own, megabytes / 125):.0f}"]
+    scheduler, *workers = map(operator.sub, cpu_seconds(processes), seconds_before)
+    return usage.ru_utime + usage.ru_stime, scheduler, sum(workers), (client_bytes() - bytes_before) / 1e6
+
+
+def row(client: float, scheduler: float, workers: float, megabytes: float, start_up: float) -> list[str]:
+    """A client is as busy as its CPU after the start-up, or as its link."""
+    n_fed = workers / max(client - start_up, megabytes / MEGABYTES_A_SECOND)
+    seconds = [f"{own:.1f} s" for own in (client, scheduler, workers)]
+    return [*seconds, f"{client / (client + workers):.0%}", f"{megabytes:,.0f} MB", f"{n_fed:.0f}"]
 
 
 def made(word: str, cache: Path, data: list[Path]) -> str:
@@ -113,4 +118,5 @@ if __name__ == "__main__":
     print("| Job | Client | Scheduler | Workers | Client's share | Client's bytes | Workers it can feed |")
     with tempfile.TemporaryDirectory() as folder, chdir(folder), cluster() as processes:
         for title, line in lines.items():
-            print(f"| {' | '.join([title, *row(line, processes)])} |", flush=True)
+            start_up = min(cost(SMALL[line[0] == "score"], processes)[0] for _ in range(2))
+            print(f"| {' | '.join([title, *row(*cost(line, processes), start_up)])} |", flush=True)

@@ -108,7 +108,7 @@ def test_samples_in_memory_give_the_frames_of_their_files(xbow):
 def test_a_notebook_shows_the_interval_and_the_baseline():
     shown = scored()._repr_html_()
     assert "95% interval" in shown
-    assert "mean and deviation" in shown
+    assert "baseline" in shown
 
 
 def test_fuse_returns_what_the_command_writes(xbow):

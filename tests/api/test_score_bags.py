@@ -124,7 +124,7 @@ def test_a_sweep_prints_what_score_finds_in_its_files(xbow, inputs):
         "sweep -i llds.csv -apply other.csv -sizes 2,4 -assignments 1,2 -o g -score -l labels.csv labels.csv"
     ).out
     header, *rows, _, best = (line.split() for line in lines.splitlines()[:7])
-    assert all(words in lines for words in ("optimistic", "95% interval", "chance", "mean and deviation", "Kept apart"))
+    assert all(words in lines for words in ("optimistic", "95% interval", "chance", "baseline", "Kept apart"))
     assert header == ["size", "a", "accuracy", "UAR", "scaling", "C"]
     assert len(rows) == 4
     for size, a, accuracy, uar, *_ in rows:

@@ -65,7 +65,7 @@ def predict(codebook: ModelLike | None = None, inputs: Any = None, **options: An
     >>> xbow.predict("model", "examples/test.csv").columns[:2]
     ['name', 'prediction']
     """
-    return predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}), with_score=False)[0]
+    return predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}))[0]
 
 
 @documented(PredictOptions)
@@ -87,14 +87,14 @@ def evaluate(codebook: ModelLike | None = None, inputs: Any = None, **options: A
     >>> xbow.evaluate(model, "examples/test.csv", labels="examples/labels.csv").n_test
     6
     """
-    _, score = predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}), with_score=True)
+    _, score = predicted(PredictOptions.of({"codebook": codebook, "inputs": inputs, **options}))
     if score is None:
         raise XbowError(NO_LABELS)
     return score
 
 
-def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame, "Score | None"]:
-    """Return the predictions and, if it is wanted and there are labels, their score. Write what is asked for."""
+def predicted(asked: PredictOptions) -> tuple[pl.DataFrame, "Score | None"]:
+    """Return the predictions and, if there are labels, their score. Write what is asked for."""
     written = paths_of(asked.output, asked.json, asked.plot)
     for path in paths_of(asked.output):
         table_format(path)
@@ -129,7 +129,7 @@ def predicted(asked: PredictOptions, *, with_score: bool) -> tuple[pl.DataFrame,
         table = prediction_table(corpus.index, label, kept, predictor.label_type)
         has_labels = label is not None and bool(label.replace(UNKNOWN, None).count())
         score = None
-        if label is not None and has_labels and (with_score or asked.json):
+        if label is not None and has_labels:
             score = _score(corpus, label, guesses, predictor, asked)
             table = table.hstack(score.predictions.select(pl.col(f"^{GIVEN_GROUPS}$")).get_columns())
             score = replace(score, predictions=table, options=asked.as_given())

@@ -50,7 +50,7 @@ def predict(**options: Any) -> None:
 
     if not options.keys() & {"output", "json", "labels", "label_from_folder", "plot"}:
         raise XbowError("-o is missing. Give it, or -l for a score, or -h for help.")
-    if score := predicted(declared.PredictOptions.of(options), with_score=True)[1]:
+    if score := predicted(declared.PredictOptions.of(options))[1]:
         click.echo(score, err=uses_standard_output(options))
     elif not options.keys() & {"output", "plot"}:
         raise XbowError("There are no labels to score by. Give them with -l, or -o for the predictions.")
