@@ -1,7 +1,7 @@
 """Simulate how often `xbow compare` finds a difference among equal systems: python benchmarks/comparisons.py [DRAWS]
 
-The first rows draw predictions, each system with a luck of its own in each group. The last runs `score` with folds on
-several streams that say equally much of the label.
+The first rows draw predictions, each system with a luck of its own in each group. The others run `score` with five folds
+on streams that say equally much of the label, or nothing.
 """
 
 import logging
@@ -26,11 +26,13 @@ def drawn(are_numbers, rng, n_systems, n_groups):
         yield pl.DataFrame({"name": np.arange(len(groups)), "label": truth, "prediction": predicted, "group": groups})
 
 
-def scored(rng, n_systems, n_groups):
+def scored(signal, rng, n_systems, n_groups):
     groups = np.repeat(np.arange(n_groups), SIZE)
     truth = rng.integers(0, 2, len(groups))
     for _ in range(n_systems):
-        frames = truth[:, None] + rng.normal(size=(n_groups, 3))[groups] / 2 + rng.normal(size=(len(groups), 3))
+        frames = (
+            signal * truth[:, None] + rng.normal(size=(n_groups, 3))[groups] / 2 + rng.normal(size=(len(groups), 3))
+        )
         options = {"encode": "functionals", "classifier": "ridge", "scalings": "none", "costs": 1, "with_model": False}
         yield xbow.score(list(frames[:, None]), labels=truth, groups=groups, folds=5, **options)
 
@@ -48,5 +50,7 @@ if __name__ == "__main__":
     rows = [("systems, groups", *(f"{n_systems}, {n_groups}" for n_systems, n_groups in designs))]
     for title, are_numbers in (("classes", False), ("numbers", True)):
         rows.append((title, *(false_share(partial(drawn, are_numbers), *design, n_draws) for design in designs)))
-    rows.append(("scores with folds", false_share(scored, 2, 10, n_draws // 4), "", "", ""))
+    for title, signal in (("scores with folds", 1), ("the same, on noise", 0)):
+        shares = [false_share(partial(scored, signal), *design, n_draws // 2) for design in designs[:2]]
+        rows.append((title, *shares, "", ""))
     print(table(rows))

@@ -32,7 +32,7 @@ JOBS = {
     "score with no options, EmoDB": "score -i @experiment-535/frames.parquet -l @experiment-535/labels.csv -folds 10",
     "predict a million windows": f"predict -i @{LONG_TALKS} -b model -o a.parquet",
     "Bags of a million windows": f"-i @{LONG_TALKS} -b model -o a.parquet",
-    "Learn from a million frames of 130 features, and write their bags": f"-i @frames-1000000x130-timed.csv {USUAL} -size 1000 -a 10 -o a.parquet",
+    "Learn from a million frames": f"-i @frames-1000000x130-timed.csv {USUAL} -size 1000 -a 10 -o a.parquet",
     "Extract ComParE frames of 1,000 recordings, to bags": "-i @audio-1000 -features compare -size 500 -o a.parquet",
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from scipy.stats import spearmanr
 from sklearn import metrics
 
@@ -174,3 +175,15 @@ def test_a_class_may_be_spelled_in_another_way(xbow, classes):
     found = score(bags, labels=labels, folds=2, encode="functionals", output="a.csv")
     pl.read_csv("a.csv", separator=";").to_pandas().to_csv("b.csv", index=False)
     assert compare([found, "b.csv"]).table["uar"].to_list() == [found.measures["uar"]] * 3
+
+
+def test_under_folds_it_is_the_corrected_resampled_t_test():
+    rng = np.random.default_rng(0)
+    are_right = rng.random((2, 8, 50)) < np.array([0.8, 0.6])[:, None, None]
+    first, second = (np.where(own.ravel(), "a", "b") for own in are_right)
+    targets = Targets(np.repeat("a", 400), np.repeat(np.arange(8), 50))
+    differences = are_right[0].mean(axis=1) - are_right[1].mean(axis=1)
+    t = differences.mean() / np.sqrt((1 / 8 + 1 / 7) * differences.var(ddof=1))
+    expected = 2 * stats.t.sf(t, 7)
+    assert p_value(METRICS["accuracy"], targets, first, second) < expected
+    assert p_value(METRICS["accuracy"], targets, first, second, 8) == pytest.approx(expected)

@@ -123,9 +123,10 @@ def _comparison(tables: dict[str, pl.DataFrame], names: list[str], asked: Compar
         return table[PREDICTION].gather(rows).to_numpy().astype(float if targets.are_numbers else str)
 
     systems = dict(zip(names, map(guesses, tables.values()), strict=True))
-    table = compared(targets, systems, None if fused is None else guesses(fused), measure)
+    n_folds = first["fold"].n_unique() if "fold" in first else 1
+    table = compared(targets, systems, None if fused is None else guesses(fused), measure, n_folds)
     best = table.filter(pl.col("p").is_null())["system"].item()
-    counts: dict[str, Any] = {"n_bags": len(rows), "n_groups": len(np.unique(targets.groups))}
+    counts: dict[str, Any] = {"n_bags": len(rows), "n_groups": len(np.unique(targets.groups)), "n_folds": n_folds}
     return Comparison(table=table, measure=measure, best=best, groups=heading, predictions=predictions, **counts)
 
 

@@ -33,6 +33,8 @@ class Comparison:
         The measure that is tested, and the system that has the best.
     n_bags, n_groups : int
         The labelled bags, and the groups of them that the test and the intervals rest on.
+    n_folds : int
+        Of the cross-validation that the test allows for, or 1 for a test set.
     groups : str
         The heading of those groups.
     predictions : polars.DataFrame or None
@@ -51,6 +53,7 @@ class Comparison:
     best: str = ""
     n_bags: int = 0
     n_groups: int = 0
+    n_folds: int = 1
     groups: str = ""
     predictions: pl.DataFrame | None = None
 
@@ -81,8 +84,8 @@ class Comparison:
             + (
                 "In brackets are 95% intervals." if self.n_groups >= FEWEST_GROUPS else "That is too few for intervals."
             ),
-            f"p is from a paired permutation test of the groups against {self.best}, corrected for the number of "
-            "systems.",
+            f"p is from a paired permutation test of the groups against {self.best}, corrected for "
+            f"{'cross-validation and for ' * (self.n_folds > 1)}the number of systems.",
         ]
         n_systems = len(self.table) - (self.predictions is not None)
         if n_systems * (n_systems - 1) / 2**self.n_groups > LEVEL:
@@ -105,7 +108,7 @@ def _with_interval(row: Mapping[str, Any], name: str) -> str:
 
 
 def compared(
-    targets: Targets, systems: Mapping[str, np.ndarray], fused: np.ndarray | None, measure: str
+    targets: Targets, systems: Mapping[str, np.ndarray], fused: np.ndarray | None, measure: str, n_folds: int
 ) -> pl.DataFrame:
     """Return the table of a Comparison.
 
@@ -116,10 +119,10 @@ def compared(
     figures = {name: evaluate(targets.labels, own) for name, own in everything.items()}
     best = (min if metric.scale is Scale.ERROR else max)(systems, key=lambda name: figures[name][measure])
     pairs = list(combinations(systems, 2))
-    corrected = holm([p_value(metric, targets, systems[first], systems[second]) for first, second in pairs])
+    corrected = holm([p_value(metric, targets, systems[first], systems[second], n_folds) for first, second in pairs])
     p_values = {pair[pair[0] == best]: p for pair, p in zip(pairs, corrected, strict=True) if best in pair}
     if fused is not None:
-        p_values[FUSION] = min(len(systems) * p_value(metric, targets, fused, systems[best]), 1)
+        p_values[FUSION] = min(len(systems) * p_value(metric, targets, fused, systems[best], n_folds), 1)
     rows = []
     for system, predicted in everything.items():
         ends = intervals(targets, predicted)
