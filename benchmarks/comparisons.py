@@ -1,7 +1,7 @@
 """Simulate how often `xbow compare` finds a difference among equal systems: python benchmarks/comparisons.py [DRAWS]
 
-The first rows draw predictions, each system with a luck of its own in each group. The others run `score` with five folds
-on streams that say equally much of the label, or nothing.
+The first rows draw predictions, each system with a luck of its own in each group. The others run `score` with five
+folds on streams that say equally much of the label, or nothing.
 """
 
 import logging

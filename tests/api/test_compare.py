@@ -179,7 +179,7 @@ def test_a_class_may_be_spelled_in_another_way(xbow, classes):
 
 def test_under_folds_it_is_the_corrected_resampled_t_test():
     rng = np.random.default_rng(0)
-    are_right = rng.random((2, 8, 50)) < np.array([0.8, 0.6])[:, None, None]
+    are_right = rng.random((2, 8, 50)) < np.array([0.7, 0.6])[:, None, None]
     first, second = (np.where(own.ravel(), "a", "b") for own in are_right)
     targets = Targets(np.repeat("a", 400), np.repeat(np.arange(8), 50))
     differences = are_right[0].mean(axis=1) - are_right[1].mean(axis=1)

@@ -15,6 +15,7 @@ from xbow.kernels.parallel import slices
 T = TypeVar("T")
 
 BATCH_BYTES = 32 << 20  # for the sums of the bags that are made together
+MOST_BAGS = 1 << 15  # in a batch; narrow bags take more room on their way than their sums do
 
 
 def batches_of(
@@ -45,7 +46,8 @@ def batches_of(
 
 def _cuts(pipelines: Mapping[str, Pipeline], streams: Streams) -> list[slice]:
     n_bags = len(next(iter(streams.values())).ranges)
-    return slices(n_bags, sum(pipeline.bytes_a_bag for pipeline in pipelines.values()), BATCH_BYTES)
+    bytes_a_bag = sum(pipeline.bytes_a_bag for pipeline in pipelines.values())
+    return slices(n_bags, max(bytes_a_bag, BATCH_BYTES / MOST_BAGS), BATCH_BYTES)
 
 
 def _here(

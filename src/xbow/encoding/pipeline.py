@@ -147,9 +147,10 @@ class Pipeline:
             pieces = []
             for place, (encoding, sums) in enumerate(zip(self.encodings, all_sums, strict=True)):
                 values = self._finished(encoding, sums, len(n_frames))
+                values = (values if stays_sparse else to_dense(values)).astype(np.float32, copy=False)
                 if encoding.why_zero():
                     tally.n_zero[place] += int(np.count_nonzero(~is_empty & ((values != 0).sum(axis=1) == 0)))
-                pieces.append(_filled(values if stays_sparse else to_dense(values), is_empty, encoding.when_empty))
+                pieces.append(_filled(values, is_empty, encoding.when_empty))
             values = _in_order(side_by_side(pieces))
             for step in self.bag_steps:
                 values = step.transform(values, n_frames)
@@ -160,10 +161,8 @@ class Pipeline:
         """The sums of a bag's cells are rows for time, and side by side for a picture. The whole bag is first."""
         if (n_cells := sum(self._levels(encoding))) > 1:
             values = encoding.finish(reshaped(sums, n_bags * n_cells, -1))
-            values = reshaped(values, n_bags, -1)
-        else:
-            values = encoding.finish(sums if sums.shape[0] == n_bags else sums[:: sums.shape[0] // n_bags])
-        return values.astype(np.float32, copy=False)
+            return reshaped(values, n_bags, -1)
+        return encoding.finish(sums if sums.shape[0] == n_bags else sums[:: sums.shape[0] // n_bags])
 
     def counts(self, stream: Stream) -> Sequence[Ints]:
         """Return the counts of a tally, without making bags."""

@@ -12,6 +12,8 @@ from xbow.encoding.step import BagStep, Line, Training
 from xbow.io.lines import Lines
 from xbow.kernels.parallel import CACHE_BYTES, for_slices
 
+LOGS = np.log10(np.arange(1.0, 257)).astype(np.float32)
+
 
 class Log(BagStep):
     """Replaces each value by log10(value + 1), so zero stays zero.
@@ -32,7 +34,11 @@ class Log(BagStep):
         flat = held_values(values)
 
         def weigh(part: slice) -> None:
-            flat[part] = np.log10(flat[part] + np.float32(1), dtype=np.float64)
+            counts = flat[part].clip(0, len(LOGS) - 1).astype(np.uint8)
+            are_small_counts = (counts == flat[part]).all()  # as in most windows
+            flat[part] = (
+                LOGS.take(counts) if are_small_counts else np.log10(flat[part] + np.float32(1), dtype=np.float64)
+            )
 
         for_slices(weigh, len(flat), 8, 2 * CACHE_BYTES)
         return values

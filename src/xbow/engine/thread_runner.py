@@ -19,8 +19,8 @@ from xbow.kernels.parallel import imap, threads_at_hand
 
 T = TypeVar("T")
 
-KEEP_BYTES = 256 << 20
-REREAD_AFTER = 0.25  # of KEEP_BYTES
+KEEP_BYTES = 128 << 20
+REREAD_AFTER = 0.5  # of KEEP_BYTES
 SIDE_BY_SIDE_BYTES = 1 << 30  # for the jobs of all threads together
 
 

@@ -1,6 +1,7 @@
 """Bags as Parquet."""
 
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -18,11 +19,12 @@ from xbow.io.notes import NOTES_KEY, notes_of
 from xbow.io.writers.target import AddBags, Target
 
 FEWEST_ROWS = 1000  # of a group, which has a fixed cost for each column
+ROWS_A_ROOT = 18  # polars holds that cost to the end, and a few groups. Their sum is least at this times sqrt(n_rows)
 
 
 @contextmanager
 def write_parquet(file: IO[bytes], bags: BagBatches, target: Target) -> Iterator[AddBags]:
-    with parquet_writer(file, notes_of(bags)) as write:
+    with parquet_writer(file, notes_of(bags), ROWS_A_ROOT * math.isqrt(len(bags))) as write:
         yield lambda rows, values: write(as_data_frame(bags.index[rows], values))
         if not len(bags):
             write(as_data_frame(bags.index, np.zeros((0, bags.n_columns), np.float32)))
@@ -39,7 +41,9 @@ def as_data_frame(index: pl.DataFrame, values: Matrix) -> pl.DataFrame:
 
 
 @contextmanager
-def parquet_writer(file: IO[bytes], notes: Mapping[str, Any]) -> Iterator[Callable[[pl.DataFrame], None]]:
+def parquet_writer(
+    file: IO[bytes], notes: Mapping[str, Any], fewest_rows: int = 0
+) -> Iterator[Callable[[pl.DataFrame], None]]:
     """polars cannot add to a Parquet file, but it can stream one from other files. They go beside the output."""
     with tempfile.TemporaryDirectory(prefix=".xbow-", dir=os.path.dirname(file.name) or ".") as folder:
         parts: list[pl.LazyFrame] = []
@@ -51,7 +55,8 @@ def parquet_writer(file: IO[bytes], notes: Mapping[str, Any]) -> Iterator[Callab
 
         yield write
         table = pl.concat(parts)
-        group_rows = max(limits.BLOCK_BYTES // (4 * len(table.collect_schema())), FEWEST_ROWS)  # readers unpack no more
+        rows_a_block = limits.BLOCK_BYTES // (4 * len(table.collect_schema()))  # readers of frames unpack no more
+        group_rows = max(rows_a_block, fewest_rows, FEWEST_ROWS)
         metadata = {NOTES_KEY: json.dumps(notes)} if notes else None
         try:
             table.sink_parquet(file, row_group_size=group_rows, metadata=metadata)
