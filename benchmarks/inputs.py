@@ -83,6 +83,19 @@ def write_ratings(path: Path, n_windows: int, source: np.ndarray) -> None:
     pl.DataFrame({"name": names, "time": places % 10_000 / 100, "arousal": loudness}).write_csv(path)
 
 
+def write_sheets(path: Path, n_recordings: int) -> None:
+    """Each recording has ten ratings, in a file of its own or all in one."""
+    places = np.arange(10 * n_recordings)
+    names = "clip" + pl.Series(places // 10).cast(pl.String)
+    table = pl.DataFrame({"name": names, "time": places % 10 / 10, "arousal": rng.normal(size=len(places))})
+    if path.suffix == ".csv":
+        table.write_csv(path)
+        return
+    path.mkdir()
+    for (name,), part in table.group_by("name"):
+        part.drop("name").write_csv(path / f"{name}.csv")
+
+
 def write_classes(path: Path, n_bags: int, n_features: int) -> None:
     """Each class has ten bags of 50 frames, around a centre of its own."""
     bags = np.repeat(np.arange(n_bags), 50)
@@ -163,6 +176,8 @@ def main(path: Path, data: Path | None = None) -> None:
         write_experiment(draft, data)
     elif kind == "ratings":
         write_ratings(draft, int(count), speech(data, path.parent))
+    elif kind == "sheets":
+        write_sheets(draft, int(count))
     elif kind == "classes":
         write_classes(draft, int(count), int(n_features))
     elif kind == "texts":

@@ -1,6 +1,7 @@
-"""Time BagOfWords on a table in memory, and print the seconds.
+"""Time BagOfWords on a table in memory, or a command's function, and print the seconds.
 
 python inside.py class|descent -i FILE [the main job's options]
+python inside.py function COMMAND [its options]
 """
 
 import sys
@@ -10,11 +11,23 @@ import numpy as np
 import polars as pl
 from inputs import N_SPEECH
 
+import xbow
 from xbow import BagOfWords
 from xbow.cli.commands import COMMANDS
 
 
+def function(command: str, *arguments: str) -> None:
+    call = getattr(xbow, command)  # which imports it
+    given = COMMANDS[command].make_context("xbow", list(arguments)).params
+    start = time.perf_counter()
+    call(**given)
+    print(time.perf_counter() - start)
+
+
 def main(mode: str, *arguments: str) -> None:
+    if mode == "function":
+        function(*arguments)
+        return
     given = COMMANDS["bag"].make_context("xbow", list(arguments)).params
     encoder = BagOfWords(**{name: given[name] for name in BagOfWords().get_params() if name in given})
     table = pl.read_csv(arguments[arguments.index("-i") + 1], separator=";", infer_schema_length=10, quote_char=None)

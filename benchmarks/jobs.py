@@ -29,6 +29,14 @@ HEADLINE = [
     Job("Tutorial size", "frames-7700x14.csv", "-size 500 -a 5", ("openXBOW", "floor")),
 ]
 
+# With ten times the rows. openXBOW takes minutes and most of the memory, so it runs once.
+TENFOLD = {
+    "ComParE, one codebook": ("openXBOW", "faiss"),
+    "A million frames": ("faiss",),
+    "Windows": (),
+    "Text": ("text",),
+}
+
 KMEANS = [
     ("wav2vec2", "wav2vec2-223000x768.arrays", 500),
     ("wav2vec2", "wav2vec2-223000x768.arrays", 1000),
@@ -68,9 +76,24 @@ WIDE = [
     Job("tree", SMALL, f"{USUAL} -c tree -size 4096", ()),
     Job("VLAD", SMALL, "-standardizeInput -size 64 -encode vlad", ()),
     Job("Fisher vectors", SMALL, "-standardizeInput -size 16 -c em++ -maxIter 20 -encode fisher", ()),
+    Job("-gaussianizeInput and -pca", SMALL, "-gaussianizeInput -pca 20", ()),
+    Job("-encode covariance", SMALL, "-encode covariance", ()),
+    Job("-pyramid", TIMED, f"{USUAL} -pyramid 2,4", ()),
+    Job("-auto", SMALL, "-auto", ()),
+    Job("-auto on text", TEXTS, "-attributes n0 -auto", (), "libsvm"),
     Job("-nGram", TEXTS, "-attributes n0 -nGram 3 -minTermFreq 20 -log -idf -norm 3", ending="libsvm"),
     Job("-nCharGram", TEXTS, "-attributes n0 -nCharGram 3 -minTermFreq 200", ending="libsvm"),
 ]
+
+# Each runs as a command and in Python, as written and with ten times the rows. They may use an earlier one's files.
+CLASSES = "@frames-30000x39-labelled-by100.csv"
+SCORES = {
+    "score with no options, 2 folds": f"score -i {CLASSES} -folds 2 -o recipe.csv -B model",
+    "score of counts by logistic regression": f"score -i {CLASSES} -folds 2 {USUAL} -classifier logistic -o counts.csv",
+    "predict": f"predict -b model -i {CLASSES} -o a.csv",
+    "compare": "compare recipe.csv counts.csv",
+    "inspect, with the nearest frames": f"inspect model -i {CLASSES} -o a.csv",
+}
 
 # xbow alone. @name stands for that input's path. Each runs once, in order, so it may use an earlier one's file.
 MILLION, LEARN = "frames-1000000x130.csv", "-standardizeInput -size 1000 -a 10 -B big -o a.csv"

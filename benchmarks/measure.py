@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).absolute().parent
@@ -22,6 +22,7 @@ class Cost:
     seconds: float
     megabytes: float
     printed: list[str]
+    all_seconds: tuple[float, ...] = ()  # of all runs, if this is their median
 
     def __str__(self) -> str:
         return f"{self.seconds:.{2 if self.seconds < 10 else 1}f} s, {self.megabytes:,.0f} MB"
@@ -54,7 +55,8 @@ def alternate(rivals: dict[str, list[list[str]]], repeats: int, patience: float 
             if sum(cost.seconds for cost in runs[name]) < patience:
                 runs[name].append(measure(*commands))
     medians = {name: statistics.median_low(cost.seconds for cost in costs) for name, costs in runs.items()}
-    return {name: next(cost for cost in runs[name] if cost.seconds == medians[name]) for name in runs}
+    chosen = {name: next(cost for cost in runs[name] if cost.seconds == medians[name]) for name in runs}
+    return {name: replace(chosen[name], all_seconds=tuple(cost.seconds for cost in runs[name])) for name in runs}
 
 
 def on_best_kernels(

@@ -71,6 +71,34 @@ def experiment(made: Input) -> Pair:
     return Pair([ours], "scikit-learn and scikit-image", [script("peers_score.py", frames, labels)], 1)
 
 
+def recipe(made: Input) -> Pair:
+    frames, labels = (str(Path(made("experiment-535"), name)) for name in ("frames.parquet", "labels.csv"))
+    line = xbow("score -folds 10", ["-i", frames, "-l", labels])
+    fisher = "-standardizeInput -c em-kmeans++ -size 8 -maxIter 10 -encode fisher"
+    return Pair([line], "Fisher vectors of 8 components", [line + fisher.split()], 1)
+
+
+def label_files(made: Input) -> Pair:
+    frames = made("frames-500000x13-timed-by100.parquet")
+    ours, theirs = (
+        xbow(["-i", frames, "-l", made(f"sheets-5000.{ending}")], "-t 0.2 0.1 -size 20 -o a.csv")
+        for ending in ("files", "csv")
+    )
+    return Pair([ours], "one file", [theirs])
+
+
+def daisy(made: Input) -> Pair:
+    folder = made("images-400")
+    ours = xbow("extract", ["-i", folder], "-features daisy -o a.parquet")
+    return Pair([ours], "scikit-image on both cores", [script("peers_daisy.py", folder, "a.parquet")], 1)
+
+
+def cached(made: Input) -> Pair:
+    line = xbow(["-i", made("audio-200")], "-features hf:facebook/wav2vec2-base-960h -layer 6 -size 100 -o a.csv")
+    measure([*line, "-cache", "frames"])
+    return Pair([[*line, "-cache", "frames"]], "extracting again", [line], 1)
+
+
 def pretrained(model: str, layer: int, n_recordings: int) -> Callable[[Input], Pair]:
     def pair(made: Input) -> Pair:
         folder = made(f"audio-{n_recordings}")
@@ -88,6 +116,10 @@ PAIRS = {
     "A sweep of 5 sizes by 3 assignments": sweep,
     "Two streams in windows": streams,
     "score on EmoDB, each speaker left out": experiment,
+    "score on EmoDB, with the default recipe": recipe,
+    "5,000 label files": label_files,
+    "DAISY of 400 images": daisy,
+    "A second run with -cache, wav2vec2 on 200 recordings": cached,
     "wav2vec2 layer 6, 300 recordings of 3 s": pretrained("facebook/wav2vec2-base-960h", 6, 300),
     "Whisper base layer 3, 200 recordings of 3 s": pretrained("openai/whisper-base", 3, 200),
 }

@@ -6,9 +6,11 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
-from jobs import HEADLINE, KMEANS, SINGLE, WIDE, Job
+from jobs import HEADLINE, KMEANS, SCORES, SINGLE, TENFOLD, WIDE, Job
 from measure import XBOW, Cost, alternate, measure, on_best_kernels, script
 from pairs import PAIRS
 
@@ -40,7 +42,7 @@ class Bench:
                 rivals[name] = [script("peers.py", name, *self.line(job, name))]
             elif JAR:
                 rivals[name] = [[*JAR, *self.line(job, name), "-B", "openXBOW.codebook"]]
-        return on_best_kernels(rivals, repeats, ("faiss", "random"))
+        return on_best_kernels(rivals, repeats, ("faiss", "random"), patience=150)
 
     def check(self, job: Job, costs: dict[str, Cost]) -> None:
         """Stop unless the rivals did xbow's work: openXBOW's bags must be xbow's from the same codebook."""
@@ -51,20 +53,41 @@ class Bench:
             measure(again, script("agree.py", "values", f"again.{job.ending}", f"openXBOW.{job.ending}"))
 
     def headline(self) -> Iterator[list[object]]:
+        """openXBOW's time varies most, so its fastest run counts."""
         yield ["Job", "xbow", "openXBOW", "Over it", "Peer", "Over it", "Over random words", "Times the floor"]
         for job in (job for job in HEADLINE if self.wanted(job.title)):
             costs = self.race(job, self.options.repeats * (5 if "Tutorial" in job.title else 1))
             self.check(job, costs)
             ours, jar, peer = costs["xbow"], costs.get("openXBOW"), costs.get("faiss") or costs.get("text")
+            runs = ""
+            if jar:
+                runs = f"{min(jar.all_seconds):.3g} to {max(jar.all_seconds):.3g} s, {jar.megabytes:,.0f} MB"
+                jar = replace(jar, seconds=min(jar.all_seconds))
             self.ratios.append(f"{job.title};{ratio(jar, ours)[:-1]};{ratio(peer, ours)[:-1]}")
             harder = [ratio(costs.get("random"), ours), ratio(ours, costs.get("floor"))]
-            yield [job.title, ours, jar or "", ratio(jar, ours), peer or "", ratio(peer, ours), *harder]
+            yield [job.title, ours, runs, ratio(jar, ours), peer or "", ratio(peer, ours), *harder]
+
+    def tenfold(self) -> Iterator[list[object]]:
+        yield ["Job, with ten times the rows", "xbow", "openXBOW", "Over it", "Peer", "Over it"]
+        for job in (job for job in HEADLINE if job.title in TENFOLD and self.wanted(job.title)):
+            costs = self.race(replace(job, input=ten_times(job.input), rivals=TENFOLD[job.title]), 1)
+            ours, jar, peer = costs["xbow"], costs.get("openXBOW"), costs.get("faiss") or costs.get("text")
+            yield [job.title, ours, jar or "", ratio(jar, ours), peer or "", ratio(peer, ours)]
+
+    def scores(self) -> Iterator[list[object]]:
+        yield ["Job", "The command", "Python", "The command, with ten times the rows", "Python, with those"]
+        rows: dict[str, list[object]] = {title: [title] for title in filter(self.wanted, SCORES)}
+        for resized, (title, row) in product((str, ten_times), rows.items()):
+            words = [self.argument(resized(word)) for word in SCORES[title].split()]
+            row.append(measure([*XBOW, *words]))
+            row.append(f"{float(measure(script('inside.py', 'function', *words)).printed[-1]):.2f} s")
+        yield from rows.values()
 
     def wide(self) -> Iterator[list[object]]:
         yield ["Job", "Input", "xbow", "Over openXBOW", "Ten times the rows", "BagOfWords on those"]
         for job in (job for job in WIDE if self.wanted(job.title)):
             costs = self.race(job, 1)
-            larger = re.sub(r"(?<=-)\d+", lambda match: f"{match[0]}0", job.input, count=1)
+            larger = ten_times(job.input)
             large = measure([*XBOW, *self.line(job, "xbow", larger)])
             inside = larger.endswith(".csv") and measure(script("inside.py", "class", *self.line(job, "xbow", larger)))
             shape = re.search(r"[\dx]{3,}", job.input)[0].replace("x", " x ")
@@ -104,6 +127,10 @@ class Bench:
                 yield [title, measure([*XBOW, *map(self.argument, line.split())])]
 
 
+def ten_times(name: str) -> str:
+    return re.sub(r"(?<=[a-z]-)\d+", lambda match: f"{match[0]}0", name, count=1)
+
+
 def ratio(slower: Cost | None, faster: Cost | None) -> str:
     if not (slower and faster):
         return ""
@@ -112,7 +139,7 @@ def ratio(slower: Cost | None, faster: Cost | None) -> str:
 
 
 def main() -> None:
-    groups = ("headline", "kmeans", "pairs", "wide", "single")
+    groups = ("headline", "tenfold", "kmeans", "pairs", "wide", "scores", "single")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", default=groups, help=f"any of {', '.join(groups)} (default: all)")
     parser.add_argument("--data", type=whole_path, help="a folder with emodb/, caltech5/ and enwiki.txt.gz")

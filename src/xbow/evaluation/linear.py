@@ -71,7 +71,7 @@ def _class_ridges(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Flo
 
 
 def _logistic(rows: Matrix, codes: Ints, costs: Sequence[float]) -> list[Floats]:
-    models = (LogisticRegression(C=cost, class_weight="balanced", max_iter=1000, tol=1e-6) for cost in costs)
+    models = (LogisticRegression(C=cost, class_weight="balanced", solver="newton-cg", tol=1e-6) for cost in costs)
     return [_solution(model.fit(rows.astype(np.float64), codes)) for model in models]
 
 
