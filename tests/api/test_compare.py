@@ -187,3 +187,10 @@ def test_under_folds_it_is_the_corrected_resampled_t_test():
     expected = 2 * stats.t.sf(t, 7)
     assert p_value(METRICS["accuracy"], targets, first, second) < expected
     assert p_value(METRICS["accuracy"], targets, first, second, 8) == pytest.approx(expected)
+
+
+def test_another_programs_file_may_have_capital_headings_but_must_spell_its_classes_alike():
+    table = pl.DataFrame({"name": list("abcd"), "label": ["ill", "well"] * 2, "prediction": ["ill"] * 4})
+    assert compare([table, table.rename(str.title)]).table["uar"].to_list() == [0.5, 0.5]
+    with pytest.raises(XbowError, match="predicts 'Ill', and has the label 'ill'"):
+        compare([table, table.with_columns(prediction=pl.lit("Ill"))])

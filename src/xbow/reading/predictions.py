@@ -1,5 +1,6 @@
 """Files and tables of predictions, as `score` and `predict` write them, lined up bag by bag."""
 
+import unicodedata
 import re
 import sys
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from xbow.core.bags import PREDICTION, TIME_COLUMNS
+from xbow.core.bags import GIVEN_GROUPS, PREDICTION, TIME_COLUMNS
 from xbow.core.cells import NUMBER
 from xbow.core.errors import XbowError, advice, flag, shown
 from xbow.core.labels import UNKNOWN, as_labels
@@ -16,6 +17,8 @@ from xbow.io.readers.table import Request
 from xbow.reading.finding import table_input
 from xbow.reading.objects import is_data_frame, to_polars
 from xbow.reading.options import InputOptions
+
+HEADINGS = {"name", "fold", "label", PREDICTION, GIVEN_GROUPS, *TIME_COLUMNS}  # in any letter case
 
 
 def read_predictions(given: Any, origin: str) -> pl.DataFrame:
@@ -27,6 +30,9 @@ def read_predictions(given: Any, origin: str) -> pl.DataFrame:
         headings = stored.head.headings or ()
         rows = stored.form.parse(list(stored.chunks(sys.maxsize >> 2, True)), Request(values=range(len(headings))))
         table = pl.DataFrame({heading: rows.cells[column].cast(pl.String) for column, heading in enumerate(headings)})
+    table = table.rename(
+        {own: own.lower() for own in table.columns if own.lower() in HEADINGS.difference(table.columns)}
+    )
     if PREDICTION not in table:
         raise XbowError(
             f"{origin} has no column {PREDICTION!r}. Give what {flag('-o')} of xbow score or predict wrote."
@@ -98,8 +104,23 @@ def _spelled_alike(tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame
             raise XbowError(
                 f"{origin} predicts {shown(min(unknown))}, but has no column of scores for it. Write it again."
             )
+        if not known and "label" in table:
+            _check_spelling(table, origin)
         alike[origin] = table.rename({old: kind + spellings[_by_value(name)] for old, (kind, name) in columns.items()})
     return alike
+
+
+def _check_spelling(table: pl.DataFrame, origin: str) -> None:
+    """A prediction that is a class in another spelling would count as an error."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\W", "", unicodedata.normalize("NFKC", text)).casefold()
+
+    classes = set(table["label"].drop_nulls())
+    by_letters = {letters(own): own for own in classes if not re.fullmatch(NUMBER, own)}
+    for cell in sorted(set(table[PREDICTION]) - classes):
+        if meant := by_letters.get(letters(cell)):
+            raise XbowError(f"{origin} predicts {shown(cell)}, and has the label {shown(meant)}. Spell them alike.")
 
 
 def _class_columns(table: pl.DataFrame) -> dict[str, tuple[str, str]]:
