@@ -1,8 +1,8 @@
 """Files and tables of predictions, as `score` and `predict` write them, lined up bag by bag."""
 
-import unicodedata
 import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
