@@ -98,3 +98,13 @@ def test_groups_must_cover_a_test_set_that_is_scored():
     with pytest.raises(package.XbowError, match="every row is about the training set"):
         package.score(**data, labels=CLASSES)
     assert len(package.score(**data, labels=CLASSES[:8]).predictions) == 4
+
+
+def test_a_sheet_beside_the_labels_gives_each_recording_one_person(xbow):
+    pl.DataFrame({"name": NAMES, "label": CLASSES}).write_csv("labels.csv")
+    line = "-i plain.csv -size 2 -l labels.csv speakers.csv"
+    rows = Path("speakers.csv").read_text()
+    Path("speakers.csv").write_text(rows + "clip0,ann\n")
+    assert "3 values of speaker" in scored(xbow, line)[1]
+    Path("speakers.csv").write_text(rows + "clip0,bo\n")
+    xbow.refuses(f"score {line} -folds 3", "speakers.csv has two different rows for 'clip0'")

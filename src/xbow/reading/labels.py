@@ -75,7 +75,11 @@ def _of_files(
     )
     as_metadata = replace(needs, metadata=people.head.headings or ())
     plain = replace(options, label=None, label_name=None, label_times=NO_TIMES, label_delay=0)
-    about = _of_tables([people], [stems[place]], plain, as_metadata, names).table.unique("name", maintain_order=True)
+    about = (
+        _of_tables([people], [stems[place]], plain, as_metadata, names).table.drop("row").unique(maintain_order=True)
+    )
+    if len(twice := about["name"].filter(about["name"].is_duplicated())):
+        raise XbowError(f"{people.origin} has two different rows for {shown(twice[0])}. Keep one of them.")
     listed = labels.table["name"].unique(maintain_order=True)
     rows = pl.Series(match_names(listed, about["name"])).replace(-1, None)
     added = [column for column in metadata_columns(about) if column not in labels.table]
